@@ -1,0 +1,2 @@
+add_library(redislock INTERFACE)
+add_library(redislock::redislock ALIAS redislock)

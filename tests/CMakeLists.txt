@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One GoogleTest program. Its sources are compiled as one unit, because parsing GoogleTest and the
+# library's headers costs more than the tests themselves.
+function(redislock_add_test name)
+  add_executable(${name} ${ARGN})
+  redislock_configure_target(${name})
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${name} PRIVATE
+    redislock::redislock redislock_test_support GTest::gmock GTest::gtest_main)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+    PROPERTIES TIMEOUT 300 LABELS ${name})
+endfunction()
+
+foreach(part support unit contract faults deployments chaos model misuse fuzz spring tool packaging docs)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
+    add_subdirectory(${part})
+  endif()
+endforeach()
