@@ -1,13 +1,25 @@
+# The libraries that redislock links. A target that a parent project already has is used as it is,
+# so that one program never holds two copies of a library.
 find_package(Threads REQUIRED)
-find_package(fmt 9 CONFIG REQUIRED)
-if(REDISLOCK_TLS)
+
+if(NOT TARGET fmt::fmt)
+  find_package(fmt CONFIG REQUIRED)
+endif()
+
+if(REDISLOCK_TLS AND NOT TARGET OpenSSL::SSL)
   find_package(OpenSSL 1.1.1 REQUIRED)
 endif()
 
 if(NOT TARGET hiredis::hiredis)
-  find_path(HIREDIS_INCLUDE_DIR hiredis/hiredis.h REQUIRED)
-  find_library(HIREDIS_LIBRARY hiredis REQUIRED)
-  add_library(hiredis::hiredis UNKNOWN IMPORTED)
-  set_target_properties(hiredis::hiredis PROPERTIES
-    IMPORTED_LOCATION "${HIREDIS_LIBRARY}" INTERFACE_INCLUDE_DIRECTORIES "${HIREDIS_INCLUDE_DIR}")
+  find_package(hiredis MODULE REQUIRED)
+endif()
+
+# hiredis's source tree offers <hiredis.h> alone. Without this link, <hiredis/hiredis.h> would be
+# missing, or be the system's copy, whose structures differ from those of the linked library.
+get_target_property(hiredis_is_imported hiredis::hiredis IMPORTED)
+get_target_property(hiredis_sources hiredis::hiredis SOURCE_DIR)
+if(NOT hiredis_is_imported AND EXISTS "${hiredis_sources}/hiredis.h")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/parent")
+  file(CREATE_LINK "${hiredis_sources}" "${PROJECT_BINARY_DIR}/parent/hiredis" SYMBOLIC)
+  include_directories(SYSTEM "${PROJECT_BINARY_DIR}/parent")
 endif()
