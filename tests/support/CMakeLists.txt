@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(redislock_test_support STATIC ${sources})
+redislock_configure_target(redislock_test_support)
+target_include_directories(redislock_test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}/..")
+target_link_libraries(redislock_test_support PUBLIC hiredis::hiredis fmt::fmt Threads::Threads)
