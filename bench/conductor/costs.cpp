@@ -1,0 +1,62 @@
+#include "conductor/costs.hpp"
+
+#include <fstream>
+#include <set>
+#include <sstream>
+#include <stdexcept>
+
+#include <fmt/ranges.h>
+
+#include "support/process.hpp"
+#include "support/temp_dir.hpp"
+
+namespace redislock::bench {
+namespace {
+
+std::string output_of(const std::vector<std::string>& command) {
+  testing::Process process(command, {.env = {"CPATH=" BENCH_INCLUDE_PATH}});
+  std::string output = process.read_all(std::chrono::minutes(10));
+  if (process.wait() != 0) throw std::runtime_error(command.front() + " failed");
+  return output;
+}
+
+// The #include lines of all the standard headers that the library's headers name, for this source.
+std::string standard_includes_behind(const std::string& source) {
+  std::set<std::string> includes;
+  std::istringstream dependencies(output_of({BENCH_COMPILER, "-std=c++20", "-MM", source}));
+  for (std::string path; dependencies >> path;) {
+    std::ifstream header(path);
+    for (std::string line; std::getline(header, line);) {
+      if (line.starts_with("#include <") && line.find_first_of("./") > line.find('>')) {
+        includes.insert(line + "\n");
+      }
+    }
+  }
+  return fmt::format("{}", fmt::join(includes, ""));
+}
+
+double compile_ns(const std::string& source) {
+  const std::int64_t start = now_ns();
+  output_of({BENCH_COMPILER, "-std=c++20", "-O2", "-c", source, "-o", source + ".o"});
+  return static_cast<double>(now_ns() - start);
+}
+
+void measure_include(Results& results) {
+  const testing::TempDir dir;
+  const std::string library = dir.write("library.cpp", "#include <redislock/redislock.hpp>\n");
+  const std::string standard = dir.write("standard.cpp", standard_includes_behind(library));
+  results.add_cost("compile_library_ns", compile_ns(library));
+  results.add_cost("compile_standard_ns", compile_ns(standard));
+}
+
+}  // namespace
+
+void measure_cost(const Cost& cost, int server_port, Results& results) {
+  if (cost.id == "include") return measure_include(results);
+  std::istringstream figures(
+      output_of({BENCH_PROGRAMS "/redislock_bench_costs", cost.id, std::to_string(server_port)}));
+  std::string figure;
+  for (double value = 0; figures >> figure >> value;) results.add_cost(figure, value);
+}
+
+}  // namespace redislock::bench

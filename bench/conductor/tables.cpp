@@ -1,0 +1,84 @@
+#include "conductor/report.hpp"
+#include "conductor/units.hpp"
+
+namespace redislock::bench {
+namespace {
+
+struct Column {
+  std::string heading;
+  Metric metric;
+  Unit unit;
+};
+
+std::vector<Column> columns_of(const Workload& workload) {
+  std::vector<Column> columns;
+  if (workload.job.take_turns) {
+    columns = {{"Median wake-up", &Measurement::median_wake, as_time}};
+  } else {
+    columns = {{"Locks/s", &Measurement::throughput, as_number},
+               {"p50 wait", &Measurement::median_wait, as_time},
+               {"p99", &Measurement::p99_wait, as_time},
+               {"Longest", &Measurement::longest_wait, as_time}};
+    if (workload.processes > 1) {
+      columns.push_back({"Least share", &Measurement::least_share, as_percent});
+      columns.push_back({"Greatest", &Measurement::greatest_share, as_percent});
+    }
+  }
+  columns.push_back({"Requests", &Measurement::requests, as_number});
+  columns.push_back({"Commands", &Measurement::commands, as_number});
+  columns.push_back({"Client CPU", &Measurement::client_cpu, as_time});
+  return columns;
+}
+
+std::string workload_table(const Settings& settings, const Workload& workload,
+                           const Results& results) {
+  const auto columns = columns_of(workload);
+  std::string text = fmt::format("| {:<10} | {:<15} |", "Link", "Contender"), rule = "|---|---|";
+  for (const Column& column : columns) {
+    text += fmt::format(" {:>8} |", column.heading);
+    rule += "--:|";
+  }
+  text += "\n" + rule + "\n";
+  for (const Link& link : settings.links) {
+    for (const Contender& contender : settings.field_of(workload)) {
+      text += fmt::format("| {:<10} | {:<15} |", link.label, contender.label);
+      for (const auto& [heading, metric, unit] : columns) {
+        const double value = median(results.series(link.id, workload.id, contender.id, metric));
+        text += fmt::format(" {:>{}} |", unit(value), std::max<std::size_t>(8, heading.size()));
+      }
+      text += "\n";
+    }
+  }
+  return text;
+}
+
+std::string cost_table(const Results& results) {
+  const std::vector<std::tuple<std::string, std::string, Unit>> rows{
+      {"round_trip_ns", "One `PING` on loopback", as_time},
+      {"obtain_ns", "`obtain` among 1,000 cached names", as_time},
+      {"obtain_16_threads_ns", "The same from 16 threads: elapsed time over all calls", as_time},
+      {"obtain_among_100000_ns", "`obtain` among 100,000 cached names", as_time},
+      {"obtain_among_1000000_ns", "`obtain` among 1,000,000 cached names", as_time},
+      {"compile_library_ns", "Compiling `redislock.hpp`", as_time},
+      {"compile_standard_ns", "Compiling the standard headers it needs", as_time},
+  };
+  std::string text;
+  for (const auto& [figure, label, unit] : rows) {
+    const Series values = results.cost(figure);
+    if (!values.empty()) text += fmt::format("| {} | {} |\n", label, unit(median(values)));
+  }
+  return text.empty() ? "" : "### Inside the process\n\n| Work | Time |\n|---|--:|\n" + text + "\n";
+}
+
+}  // namespace
+
+std::string result_tables(const Settings& settings, const Results& results) {
+  std::string text;
+  for (const Workload& workload : settings.workloads) {
+    text +=
+        fmt::format("### {}\n\n{}\n", workload.label, workload_table(settings, workload, results));
+  }
+  return text + cost_table(results);
+}
+
+}  // namespace redislock::bench

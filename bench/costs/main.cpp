@@ -1,0 +1,163 @@
+// Measures one of the library's costs inside a process, and prints "figure value" lines.
+//   redislock_bench_costs obtain|names|renewal PORT
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <ctime>
+#include <iostream>
+#include <latch>
+#include <random>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include <redislock/redislock.hpp>
+
+#include "workers/cpp/hiredis_contenders.hpp"
+#include "workers/hold_log.hpp"
+
+namespace {
+thread_local std::size_t allocations = 0;
+}
+
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+
+namespace redislock::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+void report(std::string_view figure, double value) { fmt::print("{} {}\n", figure, value); }
+
+std::string url_of(int port) { return fmt::format("redis://127.0.0.1:{}", port); }
+
+std::string order_name(std::size_t number) { return fmt::format("order:{:09}", number); }
+
+template <class Work>
+double nanoseconds_each(std::size_t count, Work work) {
+  const std::int64_t start = now_ns();
+  work();
+  return static_cast<double>(now_ns() - start) / static_cast<double>(count);
+}
+
+template <class Body>
+std::vector<std::jthread> start_threads(std::size_t count, Body body) {
+  std::vector<std::jthread> threads(count);
+  for (std::size_t index = 0; index < count; ++index) threads[index] = std::jthread(body, index);
+  return threads;
+}
+
+// Names drawn at random from the first `cached`.
+std::vector<std::string> draw_names(std::size_t count, std::size_t cached) {
+  std::mt19937_64 random(cached);
+  std::vector<std::string> names(count);
+  for (auto& name : names) name = order_name(random() % cached);
+  return names;
+}
+
+void obtain_each(const LockRegistry& registry, const std::vector<std::string>& names) {
+  for (const auto& name : names) static_cast<void>(registry.obtain(name));
+}
+
+void measure_obtain(int port) {
+  constexpr std::size_t pings = 2'000, threads = 16;
+  HiredisConnection connection(port);
+  report("round_trip_ns", nanoseconds_each(pings, [&] {
+           for (std::size_t ping = 0; ping < pings; ++ping) connection.call("PING");
+         }));
+
+  const LockRegistry registry(url_of(port), "orders");
+  const auto names = draw_names(500'000, 1'000);
+  const auto pass = [&](std::size_t = 0) { obtain_each(registry, names); };
+  pass();
+  const std::size_t before = allocations;
+  const double alone = nanoseconds_each(names.size(), pass);
+  report("obtain_allocations", static_cast<double>(allocations - before));
+  report("obtain_ns", alone);
+  report("obtain_16_threads_ns",
+         nanoseconds_each(threads * names.size(), [&] { start_threads(threads, pass); }));
+}
+
+double heap_bytes() {
+  const auto heap = ::mallinfo2();
+  return static_cast<double>(heap.uordblks + heap.hblkhd);
+}
+
+// Each name is locked once, so that whatever a use leaves behind in its entry is counted.
+void measure_names() {
+  constexpr std::size_t fewer = 100'000, more = 1'000'000;
+  const LockRegistry registry("memory://", "orders", {.cache_capacity = 2 * more});
+  const double empty = heap_bytes();
+  std::size_t cached = 0;
+  for (const std::size_t count : {fewer, more}) {
+    for (; cached < count; ++cached) const LockGuard guard{registry.obtain(order_name(cached))};
+    if (registry.cache_size() != count) throw std::runtime_error("the cache dropped names");
+    report(fmt::format("bytes_among_{}", count),
+           (heap_bytes() - empty) / static_cast<double>(count));
+    const auto names = draw_names(500'000, count);
+    report(fmt::format("obtain_among_{}_ns", count),
+           nanoseconds_each(names.size(), [&] { obtain_each(registry, names); }));
+  }
+}
+
+// Watches for a third of the lease, in which every hold is renewed once.
+void measure_renewal(int port) {
+  constexpr std::size_t threads = 100, holds_each = 1'000;
+  constexpr auto period = contender_lease / 3;
+  const LockRegistry registry(url_of(port), "orders", {.lease = contender_lease});
+  std::latch held(threads), watched(1);
+  std::atomic<std::size_t> renewed = 0;
+  auto holders = start_threads(threads, [&](std::size_t thread) {
+    std::vector<Lease> leases(holds_each);
+    for (std::size_t index = 0; index < holds_each; ++index) {
+      leases[index] = registry.obtain(order_name(thread * holds_each + index)).acquire();
+    }
+    const auto unrenewed_end = Clock::now() + contender_lease;
+    held.count_down();
+    watched.wait();
+    renewed += std::ranges::count_if(leases, [&](const Lease& lease) {
+      return lease.valid() && lease.expires_at() > unrenewed_end;
+    });
+  });
+  held.wait();
+  std::this_thread::sleep_for(500ms);
+  const std::clock_t start = std::clock();
+  std::this_thread::sleep_for(period);
+  const std::chrono::duration<double> cpu(static_cast<double>(std::clock() - start) /
+                                          CLOCKS_PER_SEC);
+  watched.count_down();
+  holders.clear();
+  if (renewed != threads * holds_each) {
+    throw std::runtime_error(fmt::format("only {} holds were renewed", renewed.load()));
+  }
+  report("renewal_cores", cpu / period);
+}
+
+}  // namespace
+}  // namespace redislock::bench
+
+int main(int argc, char** argv) try {
+  using namespace redislock::bench;
+  const std::string cost = argc == 3 ? argv[1] : "";
+  if (cost == "obtain") {
+    measure_obtain(std::stoi(argv[2]));
+  } else if (cost == "names") {
+    measure_names();
+  } else if (cost == "renewal") {
+    measure_renewal(std::stoi(argv[2]));
+  } else {
+    throw std::invalid_argument("expected obtain, names or renewal, and a port");
+  }
+} catch (const std::exception& error) {
+  std::cerr << "benchmark costs: " << error.what() << '\n';
+  return 1;
+}

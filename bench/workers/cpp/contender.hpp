@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+
+namespace redislock::bench {
+
+inline constexpr std::chrono::milliseconds contender_lease{30'000};
+
+// One thread's way to one name.
+class Lock {
+ public:
+  virtual ~Lock() = default;
+  virtual void lock() = 0;
+  virtual void unlock() = 0;
+};
+
+// A lock library, set up for one job.
+class Contender {
+ public:
+  virtual ~Contender() = default;
+  virtual std::unique_ptr<Lock> obtain(const std::string& name) = 0;
+};
+
+}  // namespace redislock::bench

@@ -1,0 +1,49 @@
+package redislock.bench;
+
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.redisson.Redisson;
+import org.redisson.api.RPermitExpirableSemaphore;
+import org.redisson.api.RedissonClient;
+import org.redisson.config.Config;
+
+final class RedissonContender implements Contender {
+  private static final Map<Integer, RedissonClient> CLIENTS = new HashMap<>();
+
+  private final Job job;
+  private final boolean fair;
+  private final RedissonClient client;
+
+  RedissonContender(Job job, boolean fair) {
+    this.job = job;
+    this.fair = fair;
+    client = CLIENTS.computeIfAbsent(job.port(), RedissonContender::connect);
+  }
+
+  private static RedissonClient connect(int port) {
+    Config config = new Config();
+    config.setUseScriptCache(true);
+    // An idle worker's pings would be counted against whichever contender is running.
+    config.useSingleServer().setAddress("redis://127.0.0.1:" + port).setPingConnectionInterval(0);
+    return Redisson.create(config);
+  }
+
+  @Override
+  public Acquirer obtain(String name) {
+    String key = job.prefix() + ":" + name;
+    return switch (job.side()) {
+      case "read" -> Acquirer.of(client.getReadWriteLock(key).readLock());
+      case "permit" -> permit(client.getPermitExpirableSemaphore(key));
+      default -> Acquirer.of(fair ? client.getFairLock(key) : client.getLock(key));
+    };
+  }
+
+  private Acquirer permit(RPermitExpirableSemaphore semaphore) {
+    semaphore.trySetPermits(job.permits());
+    return () -> {
+      String permit = semaphore.acquire(LEASE_MILLIS, TimeUnit.MILLISECONDS);
+      return () -> semaphore.release(permit);
+    };
+  }
+}

@@ -1,0 +1,29 @@
+package redislock.bench;
+
+import java.util.HashMap;
+import java.util.Map;
+import org.springframework.integration.redis.util.RedisLockRegistry;
+import org.springframework.integration.redis.util.RedisLockRegistry.RedisLockType;
+import redislock.spring.SpringServer;
+
+/** Each job gets its own registry, so an idle worker hears none of another's unlock messages. */
+final class SpringContender implements Contender {
+  private static final Map<Integer, SpringServer> SERVERS = new HashMap<>();
+
+  private final RedisLockRegistry registry;
+
+  SpringContender(Job job, RedisLockType mode) {
+    SpringServer server = SERVERS.computeIfAbsent(job.port(), SpringServer::new);
+    registry = server.registry(job.prefix(), mode, LEASE_MILLIS);
+  }
+
+  @Override
+  public Acquirer obtain(String name) {
+    return Acquirer.of(registry.obtain(name));
+  }
+
+  @Override
+  public void close() {
+    registry.destroy();
+  }
+}
