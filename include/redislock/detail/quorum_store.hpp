@@ -1,0 +1,206 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <iterator>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "redislock/detail/backoff.hpp"
+#include "redislock/detail/runtime.hpp"
+#include "redislock/detail/store.hpp"
+
+namespace redislock::detail {
+
+// Redlock: asks independent stores at once and goes by their majority. It uses no queue.
+class QuorumStore final : public Store {
+ public:
+  QuorumStore(Runtime& runtime, std::vector<std::unique_ptr<Store>> stores) : runtime_(runtime) {
+    for (auto& store : stores) members_.push_back({std::move(store)});
+  }
+
+  void submit(Call call, Done done) override {
+    if (call.claim->access.mode == Access::Mode::permit) {
+      // Different majorities could each count N holders of their own.
+      return runtime_.defer([done = std::move(done)] {
+        done({{Errc::unsupported, "a semaphore cannot be made safe on a quorum"}});
+      });
+    }
+    if (call.queue_only) return runtime_.defer([done = std::move(done)] { done({}); });
+    call.waiter = nullptr;
+    if (!call.fence && call.op != Call::Op::fence) return ask_all(call, std::move(done));
+    ask_all(call, [this, call, done = std::move(done)](Outcome outcome) {
+      if (!outcome.yes) return done(std::move(outcome));
+      record_token(call, outcome.token, done);
+    });
+  }
+
+  void diagnose(const Call& probe, Diagnosed done) override {
+    diagnose_from(0, probe, {}, std::move(done));
+  }
+
+  std::string name() const override {
+    std::string names;
+    for (const Member& member : members_)
+      names += (names.empty() ? "" : ",") + member.store->name();
+    return "the quorum " + names;
+  }
+
+ private:
+  // How long a member that could still decide a vote is waited for, once a majority has answered.
+  static constexpr Span grace = millis(50);
+
+  struct Member {
+    std::unique_ptr<Store> store;
+    Time silent_since = never;
+  };
+
+  // One call to all members. Decides as soon as the answers allow it.
+  class Vote : public std::enable_shared_from_this<Vote> {
+   public:
+    Vote(QuorumStore& quorum, Call::Op op, Done done)
+        : quorum_(quorum),
+          op_(op),
+          done_(std::move(done)),
+          outcomes_(quorum.members_.size()),
+          timer_(quorum.runtime_) {}
+
+    void count(std::size_t member, Outcome outcome) {
+      if (!done_) return;
+      ++(outcome.failure ? failed_ : outcome.yes ? yes_ : no_);
+      const bool misconfigured = outcome.failure.code == Errc::invalid_argument;
+      outcomes_[member] = std::move(outcome);
+      if (misconfigured) return fail();
+      if (yes_ >= majority()) return finish(merged(true));
+      if (no_ + majority() > size()) return refuse();
+      if (yes_ + no_ + pending() < majority()) return fail();
+      if (yes_ + no_ < majority()) return;
+      // A renewal or a token is neither won nor lost yet, so it waits for all that is left.
+      if (op_ == Call::Op::renew || op_ == Call::Op::fence) return pending() > 0 ? void() : fail();
+      if (op_ == Call::Op::release || pending() == 0) return settle();
+      timer_.set(end_of_grace(), [self = shared_from_this()] { self->settle(); });
+    }
+
+   private:
+    std::size_t size() const noexcept { return outcomes_.size(); }
+    std::size_t majority() const noexcept { return size() / 2 + 1; }
+    std::size_t pending() const noexcept { return size() - yes_ - no_ - failed_; }
+    bool takes() const noexcept { return op_ == Call::Op::acquire || op_ == Call::Op::adopt; }
+
+    // A member that has been silent for long is not waited for at all.
+    Time end_of_grace() const {
+      const Time now = quorum_.runtime_.now();
+      Time end{};
+      for (std::size_t i = 0; i < size(); ++i) {
+        if (!outcomes_[i])
+          end = std::max(end, std::min(quorum_.members_[i].silent_since, now) + grace);
+      }
+      return end;
+    }
+
+    // A majority has answered, but not with one voice. The silent ones may hold the key too.
+    void settle() { takes() ? refuse() : finish(merged(true)); }
+
+    void refuse() {
+      Outcome outcome = merged(false);
+      outcome.retire = takes() && no_ < size();
+      // Rivals that split the vote all give back, and the first to return wins.
+      if (yes_ > 0) outcome.retry_after = std::min(outcome.retry_after, jitter(grace));
+      finish(std::move(outcome));
+    }
+
+    Outcome merged(bool yes) {
+      Outcome result{.yes = yes};
+      std::size_t best_support = 0;
+      for (std::optional<Outcome>& outcome : outcomes_) {
+        if (!outcome) continue;
+        result.token = std::max(result.token, outcome->token);
+        result.retry_after = std::min(result.retry_after, outcome->retry_after);
+        std::move(outcome->keys.begin(), outcome->keys.end(), std::back_inserter(result.keys));
+        if (op_ != Call::Op::inspect || !outcome->yes) continue;
+        const auto support = static_cast<std::size_t>(
+            std::count_if(outcomes_.begin(), outcomes_.end(), [&](const auto& other) {
+              return other && other->yes && other->owner == outcome->owner;
+            }));
+        if (support <= best_support) continue;
+        best_support = support;
+        result.owner = outcome->owner;
+        result.ttl = outcome->ttl;
+      }
+      return result;
+    }
+
+    void fail() {
+      Failure failure{Errc::unavailable, "no majority of the quorum"};
+      if (yes_ > 0 || pending() > 0) failure.effect = Effect::partial;
+      std::size_t lasting = 0;
+      Errc lasting_code{};
+      for (const std::optional<Outcome>& outcome : outcomes_) {
+        if (!outcome || !outcome->failure) continue;
+        failure.message += "; " + outcome->failure.message;
+        failure.effect = std::max(failure.effect, outcome->failure.effect);
+        if (outcome->failure.transient) continue;
+        ++lasting;
+        if (lasting_code != Errc::invalid_argument) lasting_code = outcome->failure.code;
+      }
+      failure.transient = lasting + majority() <= size() && lasting_code != Errc::invalid_argument;
+      if (!failure.transient) failure.code = lasting_code;
+      finish({std::move(failure)});
+    }
+
+    void finish(Outcome outcome) {
+      timer_.cancel();
+      std::exchange(done_, nullptr)(std::move(outcome));
+    }
+
+    QuorumStore& quorum_;
+    const Call::Op op_;
+    Done done_;
+    std::vector<std::optional<Outcome>> outcomes_;
+    std::size_t yes_ = 0, no_ = 0, failed_ = 0;
+    Timer timer_;
+  };
+
+  void ask_all(const Call& call, Done done) {
+    const auto vote = std::make_shared<Vote>(*this, call.op, std::move(done));
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      members_[i].silent_since = std::min(members_[i].silent_since, runtime_.now());
+      members_[i].store->submit(call, [this, vote, i](Outcome outcome) {
+        if (!outcome.failure) members_[i].silent_since = never;
+        vote->count(i, std::move(outcome));
+      });
+    }
+  }
+
+  // The next holder's majority overlaps this one, so its token will be larger.
+  void record_token(Call call, std::uint64_t token, Done done) {
+    call.op = Call::Op::fence;
+    call.token = token;
+    ask_all(call, [token, done = std::move(done)](Outcome outcome) {
+      outcome.token = token;
+      outcome.retire = !outcome.yes;
+      if (outcome.failure)
+        outcome.failure.effect = std::max(outcome.failure.effect, Effect::partial);
+      done(std::move(outcome));
+    });
+  }
+
+  void diagnose_from(std::size_t member, const Call& probe, std::vector<ServerReport> reports,
+                     Diagnosed done) {
+    if (member == members_.size()) return done(std::move(reports), {});
+    members_[member].store->diagnose(
+        probe, [this, member, probe, reports = std::move(reports), done = std::move(done)](
+                   const std::vector<ServerReport>& more, const Failure& /*none*/) mutable {
+          reports.insert(reports.end(), more.begin(), more.end());
+          diagnose_from(member + 1, probe, std::move(reports), std::move(done));
+        });
+  }
+
+  Runtime& runtime_;
+  std::vector<Member> members_;
+};
+
+}  // namespace redislock::detail

@@ -1,0 +1,43 @@
+// Time as leases count it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+#include "redislock/duration.hpp"
+
+namespace redislock::detail {
+
+using Span = Clock::duration;
+
+// Monotonic, and running through a suspend as the TTL in Redis does.
+struct BootClock {
+  using duration = Span;
+  using time_point = std::chrono::time_point<BootClock, Span>;
+  static time_point now() noexcept;
+  // How far this clock is ahead of Clock. It changes only with a suspend.
+  static Span lead() noexcept;
+};
+using Time = BootClock::time_point;
+
+inline constexpr Span forever = Span::max();
+inline constexpr Time never = Time::max();
+
+// `start + span` for a non-negative start; saturates, and takes a negative span as zero.
+template <class Point>
+constexpr Point after(Point start, Span span) noexcept {
+  if (span <= Span::zero()) return start;
+  return span >= Point::max() - start ? Point::max() : start + span;
+}
+
+constexpr Span millis(std::int64_t count) noexcept { return std::chrono::milliseconds(count); }
+
+// Rounds up, so that Redis never counts a shorter time than we do.
+constexpr std::int64_t to_millis(Span span) noexcept {
+  return span / millis(1) + (span % millis(1) > Span::zero() ? 1 : 0);
+}
+
+// The part of a lease that its holder may rely on: the rest allows for drift between the clocks.
+constexpr Span reliable_part(Span lease) noexcept { return lease - lease / 100 - millis(2); }
+
+}  // namespace redislock::detail

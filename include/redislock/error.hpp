@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <system_error>
+#include <type_traits>
+
+namespace redislock {
+
+enum class Errc {
+  invalid_argument = 1,  // bad URL, name or option
+  unavailable,           // Redis, a quorum or the replicas did not answer in time
+  denied,                // bad credentials, or an ACL forbids the call
+  tls,                   // handshake or certificate
+  server,                // any other error reply, such as OOM or WRONGTYPE
+  lost,                  // the caller's lease has ended
+  not_owner,             // the caller does not hold the lock
+  closed,                // the registry was closed, or belongs to the parent of a fork
+  unsupported,           // cannot be done safely here, or would deadlock the caller
+};
+
+std::error_code make_error_code(Errc code) noexcept;
+
+// What every call throws: `e.code() == Errc::unavailable`. A busy lock is never an error, and no
+// message contains a password. An immutable value, safe to share between threads.
+class Error : public std::system_error {
+ public:
+  Error(Errc code, const std::string& what) : std::system_error(make_error_code(code), what) {}
+};
+
+}  // namespace redislock
+
+template <>
+struct std::is_error_code_enum<redislock::Errc> : std::true_type {};

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+
+namespace redislock {
+
+// A held lock as Redis saw it a moment ago. A plain value.
+struct LockInfo {
+  std::string name;
+  std::string owner;                             // the value in Redis
+  std::optional<std::chrono::milliseconds> ttl;  // unset: the key never expires
+  std::size_t waiters = 0;                       // queued in Redis
+};
+
+}  // namespace redislock

@@ -1,0 +1,182 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "redislock/client.hpp"
+#include "redislock/detail/inspection.hpp"
+#include "redislock/lock_guard.hpp"
+#include "redislock/lock_info.hpp"
+#include "redislock/multi_lock.hpp"
+#include "redislock/semaphore.hpp"
+#include "redislock/server_report.hpp"
+#include "redislock/shared_lock.hpp"
+#include "redislock/stats.hpp"
+
+namespace redislock {
+
+// The locks under one key prefix. Make one for the life of the process: two registries contend
+// through Redis as two machines do. Construction does no I/O and starts no thread; it throws
+// Errc::invalid_argument for a bad URL, prefix or option. Destruction is close().
+//
+// Thread safety: any threads may call it at once, except to move, assign or destroy it. One that
+// was moved from behaves as a closed one without handles.
+class LockRegistry {
+ public:
+  LockRegistry(std::string_view url, std::string prefix, Options options = {})
+      : LockRegistry(Client(url), std::move(prefix), std::move(options)) {}
+  LockRegistry(Client client, std::string prefix, Options options = {})
+      : core_(detail::RegistryCore::make(std::move(client.backend_), std::move(prefix),
+                                         std::move(options))) {}
+  LockRegistry(LockRegistry&&) noexcept = default;
+  // Closes what this was before.
+  LockRegistry& operator=(LockRegistry&& other) noexcept {
+    LockRegistry taken(std::move(other));
+    core_.swap(taken.core_);
+    return *this;
+  }
+  ~LockRegistry() { close(); }
+
+  // No I/O. A name is 1 to 4096 bytes of any kind. A temporary registry would be closed before its
+  // handle could be used, so none of these compiles on one.
+  [[nodiscard]] RedisLock obtain(std::string_view name) const& { return {core(), name}; }
+  [[nodiscard]] SharedLock obtain_shared(std::string_view name) const& { return {core(), name}; }
+  [[nodiscard]] Semaphore obtain_semaphore(std::string_view name, std::size_t permits) const& {
+    return {core(), name, permits};
+  }
+  [[nodiscard]] MultiLock obtain_all(std::vector<std::string> names) const& {
+    return {core(), std::move(names)};
+  }
+  RedisLock obtain(std::string_view) const&& = delete;
+  SharedLock obtain_shared(std::string_view) const&& = delete;
+  Semaphore obtain_semaphore(std::string_view, std::size_t) const&& = delete;
+  MultiLock obtain_all(std::vector<std::string>) const&& = delete;
+
+  // Takes over a detached hold under a new value, so a ticket works once. Empty if the hold has
+  // ended. It never waits for the lock, so `request.wait` is ignored. A malformed ticket, or one
+  // for another prefix, is Errc::invalid_argument.
+  Lease adopt(std::string_view ticket, const Request& request = {}) const {
+    detail::Terms terms = core()->session()->settings.terms(request, {});
+    terms.wait = {};
+    const std::string key_start = core_->cache().key_of({});
+    detail::Entries entries;
+    std::vector<detail::Target> targets;
+    for (const detail::Claim& claim : detail::read_ticket(ticket)) {
+      if (!claim.key.starts_with(key_start)) {
+        throw Error(Errc::invalid_argument,
+                    "the ticket is for another prefix: " + detail::quote(claim.key));
+      }
+      const auto& entry = entries.emplace_back(obtain(claim.key.substr(key_start.size())).entry());
+      targets.push_back({&entry->line, &entry->key, claim.access, claim.value});
+    }
+    return Lease(
+        detail::Attempt(std::move(entries), std::move(targets), terms, request.stop).run());
+  }
+
+  // Runs f under the lock, reentrantly. Throws Errc::lost if the lock was lost meanwhile.
+  template <class F>
+  std::invoke_result_t<F> execute_locked(std::string_view name, F&& f) const {
+    LockGuard guard(obtain(name));
+    return run_under(guard, name, std::forward<F>(f));
+  }
+
+  // Empty, or false for a void f, when the lock stayed busy. It refuses an f that returns bool,
+  // because optional<bool>{false} tests true.
+  template <class F, class R = std::invoke_result_t<F>>
+    requires(!std::same_as<R, bool>)
+  [[nodiscard]] std::conditional_t<std::is_void_v<R>, bool, std::optional<R>> execute_locked(
+      std::string_view name, Duration timeout, F&& f) const {
+    LockGuard guard(obtain(name), timeout);
+    if (!guard) return {};
+    if constexpr (std::is_void_v<R>) {
+      run_under(guard, name, std::forward<F>(f));
+      return true;
+    } else {
+      return std::optional<R>(std::in_place, run_under(guard, name, std::forward<F>(f)));
+    }
+  }
+
+  // Who holds a lock, of any client. Empty if it is free.
+  std::optional<LockInfo> inspect(std::string_view name) const {
+    return inspection().inspect(name);
+  }
+  // Every string key under the prefix, sorted by name. It scans the database.
+  std::vector<LockInfo> list() const { return inspection().list(); }
+
+  // Removes a lock whoever holds it; false if it was free or changed hands meanwhile. The holder
+  // learns of it only at its next renewal, so use this on holders that are known to be dead.
+  bool force_unlock(std::string_view name) {
+    const std::optional<LockInfo> info = inspect(name);
+    return info && force_unlock(name, info->owner);
+  }
+  // Only while `owner`, from inspect() or list(), still holds it.
+  bool force_unlock(std::string_view name, std::string_view owner) {
+    return inspection().force_unlock(name, owner);
+  }
+
+  // Drops cached locks that nothing has referred to for `age`. No I/O.
+  void expire_unused_older_than(Duration age) { core()->cache().expire_older_than(age.get()); }
+  // Locks in use and idle.
+  std::size_t cache_size() const { return core_ ? core_->cache().size() : 0; }
+
+  Stats stats() const noexcept { return core_ ? core_->stats() : Stats(); }
+  // How this registry's values in Redis begin: host name, pid and random bits.
+  const std::string& client_id() const noexcept {
+    static const std::string none;
+    return core_ ? core_->session()->client_id : none;
+  }
+
+  // Throws what a lock call would: for start-up and health checks.
+  void ping() const { inspection().ping(); }
+  // Examines each primary. Throws only if none can be located.
+  std::vector<ServerReport> diagnose() const { return inspection().diagnose(); }
+
+  // Flushes pending releases and events, and returns within about io_timeout, also from a callback.
+  // Waiters and later lock calls get Errc::closed. Live holds are marked lost but keep their keys,
+  // since their threads may still be inside; unlocking them later still deletes.
+  void close() noexcept {
+    if (core_) core_->close();
+  }
+  // First refuses new acquisitions and lets live holds finish; false if they did not in time.
+  bool close(Duration drain) noexcept {
+    const bool drained = !core_ || core_->drain(drain.get());
+    close();
+    return drained;
+  }
+
+ private:
+  const std::shared_ptr<detail::RegistryCore>& core() const {
+    if (!core_) throw Error(Errc::closed, "the registry was moved from");
+    return core_;
+  }
+  detail::Inspection inspection() const { return detail::Inspection(*core()); }
+
+  template <class F>
+  std::invoke_result_t<F> run_under(LockGuard& guard, std::string_view name, F&& f) const {
+    using R = std::invoke_result_t<F>;
+    const auto unlock = [&guard, key = core_->cache().key_of(name)] {
+      if (guard.unlock() != UnlockStatus::lost) return;
+      throw detail::about(key, {Errc::lost, "lost while the function ran"}).error();
+    };
+    if constexpr (std::is_void_v<R>) {
+      std::invoke(std::forward<F>(f));
+      unlock();
+    } else {
+      R result = std::invoke(std::forward<F>(f));
+      unlock();
+      return std::forward<R>(result);
+    }
+  }
+
+  std::shared_ptr<detail::RegistryCore> core_;
+};
+
+}  // namespace redislock

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+#include "redislock/client.hpp"
+#include "redislock/detail/terms.hpp"
+
+namespace redislock {
+
+// For unit tests of code that locks: registries on one store contend as processes do on one Redis.
+// Copies refer to the same store.
+//
+// Thread safety: any threads may call it at once.
+class MemoryStore {
+ public:
+  MemoryStore() = default;
+
+  Client client() const { return client_; }
+
+  // Removes the key "prefix:name". The holder's lost() has fired when this returns.
+  void lose(std::string_view key) {
+    {
+      const detail::Runtime::Section section(runtime());
+      store().lose(key);
+    }
+    await_alarms();
+  }
+
+  // Calls throw this at once, and renewals fail, until nullopt heals the store.
+  void fail(std::optional<Errc> code) {
+    const detail::Runtime::Section section(runtime());
+    store().fail(code);
+  }
+
+  // Lets up to a year pass at once, on top of real time. Renewed holds live through it; fixed
+  // leases and timed waits run out, and lost() has fired for them when this returns.
+  void advance(Duration time) {
+    if (detail::checked_not_negative(time, "the time to advance") > std::chrono::hours(24 * 366)) {
+      throw Error(Errc::invalid_argument, "the time to advance must be at most a year");
+    }
+    runtime().skip(time.get());
+    await_alarms();
+  }
+
+ private:
+  detail::Runtime& runtime() const {
+    if (client_.backend_->forked()) {
+      throw Error(Errc::closed, "the store belongs to the parent of a fork");
+    }
+    return *client_.backend_->runtime;
+  }
+  detail::SimulatedStore& store() const noexcept {
+    return static_cast<detail::SimulatedStore&>(*client_.backend_->store);
+  }
+  // Bounded, because a stop callback may be waiting for the caller.
+  void await_alarms() const {
+    runtime().await_lane(detail::Lane::alarms, Clock::now() + std::chrono::seconds(2));
+  }
+
+  Client client_{"memory://"};
+};
+
+}  // namespace redislock

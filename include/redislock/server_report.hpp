@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "redislock/duration.hpp"
+#include "redislock/error.hpp"
+
+namespace redislock {
+
+// What LockRegistry::diagnose found on one server. A plain value.
+struct ServerReport {
+  std::string address{};
+  std::optional<Error> unreachable{};  // if set, the fields below say nothing
+  Clock::duration round_trip{};
+  std::optional<Error> scripting{};  // why a script cannot read a key under the prefix
+  std::optional<Error> pubsub{};     // why wake-ups cannot be published or subscribed to
+  // The fields of INFO, and `appendfsync`. Those that the server withholds are absent.
+  std::map<std::string, std::string> info{};
+};
+
+}  // namespace redislock

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+namespace redislock {
+
+enum class UnlockStatus {
+  released,    // the hold ended inside its lease
+  still_held,  // an inner unlock of a nested hold
+  lost,        // the lease ended first: someone else may have been inside
+  unknown,     // Redis did not answer; the delete is retried in the background
+  not_owner,   // nothing happened
+};
+
+inline std::string_view to_string(UnlockStatus status) noexcept {
+  switch (status) {
+    case UnlockStatus::released:
+      return "released";
+    case UnlockStatus::still_held:
+      return "still_held";
+    case UnlockStatus::lost:
+      return "lost";
+    case UnlockStatus::unknown:
+      return "unknown";
+    case UnlockStatus::not_owner:
+      return "not_owner";
+  }
+  return "invalid";
+}
+
+}  // namespace redislock
