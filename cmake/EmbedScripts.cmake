@@ -1,0 +1,18 @@
+# Writes a header with each Lua script's text and SHA-1. A line `--include NAME` stands for the file
+# NAME.lua, and comments are left out.
+function(redislock_embed_scripts directory output)
+  file(GLOB files "${directory}/*.lua")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  set(header "")
+  foreach(name IN LISTS ARGN)
+    file(READ "${directory}/${name}.lua" text)
+    while(text MATCHES "--include ([a-z]+)\n")
+      file(READ "${directory}/${CMAKE_MATCH_1}.lua" part)
+      string(REPLACE "${CMAKE_MATCH_0}" "${part}" text "${text}")
+    endwhile()
+    string(REGEX REPLACE " *--[^\n]*\n" "" text "${text}")
+    string(SHA1 sha "${text}")
+    string(APPEND header "inline constexpr Script ${name}_script{\"${sha}\", R\"lua(${text})lua\"};\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${output}" CONTENT "@header@" @ONLY)
+endfunction()

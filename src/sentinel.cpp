@@ -1,0 +1,88 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "survey.hpp"
+#include "topology.hpp"
+
+namespace redislock::detail {
+namespace {
+
+// Keeps asking even while all is well, because a deposed primary can go on answering for seconds.
+// While no sentinel answers, the last known primary stays in use.
+class Sentinels final : public Topology {
+ public:
+  explicit Sentinels(Site& site)
+      : site_(site),
+        survey_(site.reactor, {"SENTINEL", "GET-MASTER-ADDR-BY-NAME", site.url.primary_name},
+                [this](const Reply& reply, const Endpoint& from) { return read(reply, from); }),
+        timer_(site.reactor) {
+    for (const Endpoint& endpoint : site.url.endpoints) {
+      sentinels_.push_back(std::make_shared<Node>(site, endpoint, Connection::Peer::sentinel));
+    }
+  }
+
+  std::shared_ptr<Node> node_for(std::string_view /*key*/) override { return primary_; }
+  std::vector<std::shared_ptr<Node>> primaries() override { return {primary_}; }
+
+  void discover(Span timeout, std::function<void(const Failure&)> done) override {
+    timeout_ = timeout;
+    survey_.ask(sentinels_, timeout, [this, done = std::move(done)](const Failure& failure) {
+      done(primary_ ? Failure() : failure);
+    });
+  }
+
+  void suspect(Span /*timeout*/) override { suspected_ = true; }
+
+ private:
+  static constexpr Span poll_interval = millis(200);
+
+  void poll() {
+    // The sentinel that named a failing primary may be cut off together with it.
+    if (std::exchange(suspected_, false)) {
+      std::rotate(sentinels_.begin(), sentinels_.begin() + 1, sentinels_.end());
+    }
+    survey_.ask(sentinels_, timeout_, nullptr);
+    plan_poll();
+  }
+
+  void plan_poll() {
+    timer_.set(site_.reactor.now() + poll_interval, [this] { poll(); });
+  }
+
+  Failure read(const Reply& reply, const Endpoint& from) {
+    if (reply.is_error()) return failure_of(reply, "the sentinel " + from.label());
+    const std::uint64_t port = parse_number(reply[1].text).value_or(0);
+    if (reply[0].text.empty() || port == 0 || port > 65'535) {
+      return {Errc::invalid_argument, fmt::format("the sentinel {} knows no primary named {}",
+                                                  from.label(), quote(site_.url.primary_name))};
+    }
+    // Staying with one sentinel avoids hopping between views while a failover spreads.
+    std::stable_partition(sentinels_.begin(), sentinels_.end(),
+                          [&from](const auto& sentinel) { return sentinel->endpoint() == from; });
+    move_to({reply[0].text, static_cast<std::uint16_t>(port)});
+    return {};
+  }
+
+  void move_to(const Endpoint& endpoint) {
+    if (primary_ && primary_->endpoint() == endpoint) return;
+    const auto deposed = std::exchange(primary_, std::make_shared<Node>(site_, endpoint));
+    suspected_ = false;
+    if (!deposed) return plan_poll();
+    primary_->succeed(*deposed);
+  }
+
+  Site& site_;
+  std::vector<std::shared_ptr<Node>> sentinels_;  // the next to ask comes first
+  std::shared_ptr<Node> primary_;
+  Survey survey_;
+  Span timeout_{};
+  bool suspected_ = false;
+  Timer timer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Topology> behind_sentinels(Site& site) { return std::make_unique<Sentinels>(site); }
+
+}  // namespace redislock::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "reactor.hpp"
+#include "resolver.hpp"
+
+namespace redislock::detail {
+
+// A stream of bytes to one server: resolving, trying each address, TLS, and non-blocking reads and
+// writes. Opened once. Used inside a Section.
+class Socket final : public Channel, public std::enable_shared_from_this<Socket> {
+ public:
+  class Listener {
+   public:
+    virtual void on_open() = 0;
+    virtual void on_bytes(std::string_view bytes) = 0;
+    // The socket is closed. The failure is transient only if the server may just be slow.
+    virtual void on_failure(Failure failure) = 0;
+    virtual std::size_t unanswered() const noexcept = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  Socket(Reactor& reactor, Listener& listener)
+      : reactor_(reactor), listener_(&listener), timer_(reactor) {}
+
+  // Begins after `delay`, and never inside this call. Each step may take `timeout`.
+  void open(Resolver& resolver, const Endpoint& endpoint, Span delay, Span timeout);
+  // The listener hears nothing more.
+  void close() noexcept;
+
+  // Whether a server has accepted the connection, whatever happened after that.
+  bool accepted() const noexcept { return state_ >= State::securing; }
+
+  // Once open: what is appended here is sent when the Section ends.
+  std::string& output();
+
+  void on_ready(bool readable, bool writable) override;
+  void flush() override;
+  std::size_t unanswered() const noexcept override {
+    return listener_ != nullptr ? listener_->unanswered() : 0;
+  }
+
+ private:
+  enum class State { resolving, connecting, securing, open };
+
+  void connect_next();
+  void on_connected();
+  void read();
+  void decrypt(std::string_view wire);
+  void drop_descriptor() noexcept;
+  void broken(const std::string& why);
+  void fail(Failure failure);
+
+  Reactor& reactor_;
+  Listener* listener_;
+  State state_ = State::resolving;
+  Span timeout_{};
+  Timer timer_;
+  Resolver::Route route_;
+  std::size_t tried_ = 0;
+  Failure last_refusal_;
+  std::shared_ptr<const Descriptor> fd_;  // shared with a caller that waits on it
+  std::unique_ptr<TlsSession> tls_;
+  std::string plain_, wire_;
+  std::size_t written_ = 0;  // of wire_
+};
+
+}  // namespace redislock::detail
