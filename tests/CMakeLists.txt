@@ -13,7 +13,7 @@ function(redislock_add_test name)
     PROPERTIES TIMEOUT 300 LABELS ${name})
 endfunction()
 
-foreach(part support unit contract faults deployments chaos model misuse fuzz spring tool packaging docs)
+foreach(part support unit property contract faults deployments chaos model misuse fuzz spring tool packaging docs)
   if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt")
     add_subdirectory(${part})
   endif()

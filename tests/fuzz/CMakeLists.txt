@@ -1,0 +1,5 @@
+add_executable(url_fuzzer url_fuzzer.cpp)
+redislock_configure_target(url_fuzzer)
+target_compile_options(url_fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_options(url_fuzzer PRIVATE -fsanitize=fuzzer)
+target_link_libraries(url_fuzzer PRIVATE redislock::redislock)
