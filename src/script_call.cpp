@@ -115,7 +115,9 @@ void ScriptCall::send(Node& node) {
   words.add(by_text_ ? script_for(call_.op).text : script_for(call_.op).sha);
   words.add({});
   words.add(claim.key);
-  if (!claim.access.exclusive()) words.keep(helper_key(claim.key, Helper::readers));
+  const bool counts_sharers = call_.op == Call::Op::inspect && !without_queue_;
+  const Access access = counts_sharers ? shared_access : claim.access;
+  if (!access.exclusive()) words.keep(helper_key(claim.key, Helper::readers));
   if (uses_queue()) {
     words.keep(helper_key(claim.key, Helper::queue));
     words.keep(helper_key(claim.key, Helper::turn));
@@ -123,7 +125,7 @@ void ScriptCall::send(Node& node) {
   if (call_.fence || call_.op == Call::Op::fence) words.keep(helper_key(claim.key, Helper::fence));
   words.count_keys();
   words.add(claim.value);
-  words.keep(to_text(claim.access));
+  words.keep(to_text(access));
   switch (call_.op) {
     case Call::Op::acquire:
       words.add_millis(call_.lease);
@@ -209,18 +211,18 @@ Outcome ScriptCall::read(const Reply& reply, Node& node) {
     return {.yes = reply.integer > 0,
             .token = has_token ? static_cast<std::uint64_t>(reply.integer) : 0};
   }
-  const bool triple = reply.elements.size() == 3;
-  if (call_.op == Call::Op::acquire && triple) return read_refusal(reply, node);
+  if (call_.op == Call::Op::acquire && reply.elements.size() == 3) return read_refusal(reply, node);
   if (const auto in_use = parse_access(reply.text); call_.op == Call::Op::acquire && in_use) {
     return {permits_differ(call_.claim->access.permits, in_use->permits)};
   }
-  if (call_.op == Call::Op::inspect && triple) {
+  if (call_.op == Call::Op::inspect && reply.elements.size() == 4) {
     return {.yes = true,
             .owner = reply[0].text,
             .ttl = reply[1].integer < 0
                        ? forever
                        : Duration(std::chrono::milliseconds(reply[1].integer)).get(),
-            .waiters = static_cast<std::size_t>(reply[2].integer)};
+            .waiters = static_cast<std::size_t>(reply[2].integer),
+            .sharers = static_cast<std::size_t>(reply[3].integer)};
   }
   return {{Errc::server, node.endpoint().label() + " gave a reply that no lock script gives", false,
            Effect::partial}};

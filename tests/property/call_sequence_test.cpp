@@ -173,7 +173,12 @@ class CallSequence {
   }
 
   void inspect(const std::string& name) const {
-    EXPECT_EQ(registries_[0].inspect(name).has_value(), is_held(name));
+    const std::optional<LockInfo> info = registries_[0].inspect(name);
+    EXPECT_EQ(info.has_value(), is_held(name));
+    const auto shares = [&](const Holder& holder) {
+      return holder.name == name && holder.in_store && holder.kind >= Kind::reader;
+    };
+    EXPECT_EQ(info ? info->sharers : 0, std::count_if(holders_.begin(), holders_.end(), shares));
     EXPECT_EQ(registries_[0].list().size(), (is_held("a") ? 1U : 0U) + (is_held("b") ? 1U : 0U));
   }
 

@@ -181,7 +181,8 @@ class InMemoryStore final : public SimulatedStore {
     return {.yes = !lock.holders.empty(),
             .owner = lock.owner,
             .ttl = std::max(last_expiry - runtime_.now(), Span::zero()),
-            .waiters = lock.queue.size()};
+            .waiters = lock.queue.size(),
+            .sharers = lock.access.exclusive() ? 0 : lock.holders.size()};
   }
 
   Outcome scan(std::string_view prefix) const {

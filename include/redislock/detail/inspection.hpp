@@ -130,8 +130,11 @@ class Inspection {
 
   std::optional<LockInfo> info_of(const std::string& key, Outcome outcome) const {
     if (!outcome.yes) return std::nullopt;
-    LockInfo info{
-        key.substr(session_->prefix.size() + 1), std::move(outcome.owner), {}, outcome.waiters};
+    LockInfo info{key.substr(session_->prefix.size() + 1),
+                  std::move(outcome.owner),
+                  {},
+                  outcome.waiters,
+                  outcome.sharers};
     if (outcome.ttl != forever) info.ttl = std::chrono::milliseconds(to_millis(outcome.ttl));
     return info;
   }

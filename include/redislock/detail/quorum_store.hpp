@@ -129,6 +129,7 @@ class QuorumStore final : public Store {
         best_support = support;
         result.owner = outcome->owner;
         result.ttl = outcome->ttl;
+        result.sharers = outcome->sharers;
       }
       return result;
     }

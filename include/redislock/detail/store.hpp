@@ -88,7 +88,7 @@ struct Outcome {
   bool retire = false;         // a refusal: part was granted, so release this value and use another
   std::string owner{};
   Span ttl = forever;
-  std::size_t waiters = 0;
+  std::size_t waiters = 0, sharers = 0;
   std::vector<std::string> keys{};
 };
 
