@@ -1,0 +1,101 @@
+#include <redislock/version.hpp>
+
+#include "tool_fixture.hpp"
+
+namespace redislock::testing {
+namespace {
+
+using ToolUsage = Tool;
+
+TEST_F(ToolUsage, HelpHasExamplesAndVersionIsTheLibrarys) {
+  const auto help = tool({"--help"});
+  EXPECT_EQ(help.status, 0);
+  EXPECT_THAT(help.out,
+              AllOf(HasSubstr("Examples:"), HasSubstr("doctor"), Not(HasSubstr(server.url()))));
+  EXPECT_THAT(tool({"run", "--help"}).out, AllOf(HasSubstr("--min-hold"), HasSubstr("crontab")));
+  EXPECT_EQ(tool({"--version"}).out, std::string("redislock ") + REDISLOCK_VERSION + "\n");
+}
+
+TEST_F(ToolUsage, MistakesGetOneLineThatNamesThem) {
+  const std::vector<std::pair<Words, std::string>> mistakes{
+      {{}, "choose one of"},
+      {{"lss"}, "lss"},
+      {{"ls", "--jsno"}, "--jsno"},
+      {{"ls", "a\nb"}, R"(a\x0ab)"},
+      {{"show"}, "NAME"},
+      {{"show", ""}, "name"},
+      {{"unlock", "job"}, "--force"},
+      {{"watch", "--interval", "0"}, "--interval"},
+      {{"run", "job"}, "NAME -- COMMAND"},
+      {{"run", "job", "ls", "-l"}, "NAME -- COMMAND"},
+      {{"run", "--", "echo", "hi"}, "NAME"},
+      {{"run", "-w", "soon", "job", "--", "true"}, "\"soon\" is not a duration"},
+      {{"run", "-n", "-w", "1", "job", "--", "true"}, "excludes"},
+      {{"run", "-E", "256", "job", "--", "true"}, "256"},
+      {{"run", "--lease", "0", "job", "--", "true"}, "lease"},
+      {{"ls", "--url", "http://" + server.address()}, "scheme"}};
+  for (const auto& [words, cause] : mistakes) expect_failure(tool(words), 64, cause);
+}
+
+TEST_F(ToolUsage, ServerAndPrefixHaveNoDefault) {
+  env = {"REDISLOCK_URL=", "REDISLOCK_PREFIX"};
+  expect_failure(tool({"ls", "--prefix", "app"}), 64, "REDISLOCK_URL");
+  expect_failure(tool({"ls", "--url", server.url()}), 64, "REDISLOCK_PREFIX");
+}
+
+TEST_F(ToolUsage, OptionsBeatTheEnvironmentOnEitherSideOfTheSubcommand) {
+  const RedisServer other;
+  other.probe().command({"SET", "there:job", "someone"});
+  EXPECT_EQ(tool({"--url", other.url(), "show", "job", "--prefix", "there"}).status, 0);
+  EXPECT_EQ(tool({"--prefix=there", "show", "--url=" + other.url(), "job"}).status, 0);
+}
+
+TEST_F(ToolUsage, AnyWordCanBeAName) {
+  for (const std::string name : {"ls", "run", "[a,b]", "a b", "{}%s"}) {
+    probe.command({"SET", "app:" + name, "someone"});
+    EXPECT_THAT(tool({"show", name}).out, HasSubstr(name));
+    expect_failure(tool({"run", "-n", name, "--", "true"}), 75, name);
+  }
+  probe.command({"SET", "app:-x", "someone"});
+  EXPECT_EQ(tool({"show", "--", "-x"}).status, 0);
+  EXPECT_EQ(tool({"run", "-n", "--", "-x", "--", "true"}).status, 75);
+}
+
+TEST_F(ToolUsage, ThePasswordComesFromTheEnvironmentUndecoded) {
+  probe.command({"CONFIG", "SET", "requirepass", "p%41 @:/ss"});
+  EXPECT_EQ(tool({"ls"}).status, 77);
+  env.emplace_back("REDISLOCK_PASSWORD=p%41 @:/ss");
+  EXPECT_EQ(tool({"run", "job", "--", "true"}).status, 0);
+
+  probe.command({"ACL", "SETUSER", "default", "off"});
+  probe.command({"ACL", "SETUSER", "ops", "on", ">p%41 @:/ss", "~*", "&*", "+@all"});
+  EXPECT_EQ(tool({"ls", "--url", "redis://ops:@" + server.address()}).status, 0);
+}
+
+TEST_F(ToolUsage, NoMessageShowsAPassword) {
+  probe.command({"CONFIG", "SET", "requirepass", "right"});
+  env.emplace_back("REDISLOCK_PASSWORD=hunter2");
+  const auto url = "redis://:hunter2@" + server.address();
+  for (const Words& words : std::vector<Words>{{"ls"},
+                                               {"doctor"},
+                                               {"run", "job", "--", "true"},
+                                               {"doctor", "--url", url},
+                                               {"ls", "--url", url + "/x"},
+                                               {"ls", "--url", url, "--url", url},
+                                               {url, "ls"},
+                                               {"ls", "--password=hunter2"},
+                                               {"ls", "--password", "hunter2"},
+                                               {"ls", "-ahunter2"}}) {
+    const auto result = tool(words);
+    EXPECT_GT(result.status, 0);
+    EXPECT_THAT(result.out + result.err, Not(HasSubstr("hunter2")));
+  }
+}
+
+TEST_F(ToolUsage, OutputThatCannotBeWrittenIsAFailure) {
+  auto process = start({"ls"}, {"sh", "-c", "exec \"$@\" >/dev/full", "sh"});
+  expect_failure(finish(process), 71, "cannot write");
+}
+
+}  // namespace
+}  // namespace redislock::testing

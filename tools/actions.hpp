@@ -1,0 +1,24 @@
+// One function for each subcommand. Each returns the exit status, or throws.
+#pragma once
+
+#include <redislock/redislock.hpp>
+
+#include "arguments.hpp"
+
+namespace redislock::tool {
+
+int run(const Arguments& arguments);
+int list(const Arguments& arguments);
+int show(const Arguments& arguments);
+int watch(const Arguments& arguments);
+int unlock(const Arguments& arguments);
+int doctor(const Arguments& arguments);
+
+// The library prints nothing by itself: its events go to the handler in `options`, or nowhere.
+inline LockRegistry open_registry(const Arguments& arguments, Options options = {}) {
+  if (!options.on_event) options.on_event = [](const Event&) {};
+  const ClientOptions client{.url = arguments.url, .credentials = {.password = arguments.password}};
+  return {Client(client), arguments.prefix, std::move(options)};
+}
+
+}  // namespace redislock::tool

@@ -1,0 +1,192 @@
+#include "arguments.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cstdlib>
+#include <redislock/version.hpp>
+
+#include "duration.hpp"
+#include "output.hpp"
+
+namespace redislock::tool {
+namespace {
+
+constexpr const char* general_help = R"(Environment:
+  REDISLOCK_URL, REDISLOCK_PREFIX  Stand in for --url and --prefix
+  REDISLOCK_PASSWORD               The password, which `ps` would show in a URL
+
+Examples:
+  export REDISLOCK_URL=redis://cache.internal REDISLOCK_PREFIX=jobs
+  redislock run -w 30s migrate -- ./migrate --all
+  redislock ls --json
+  redislock unlock --force migrate
+  redislock doctor)";
+
+constexpr const char* run_help =
+    R"(The command follows `--` and runs with no shell. It finds its fencing token in
+REDISLOCK_FENCE. DUR is 500ms, 30s, 5m, 1h30m or plain seconds.
+
+Exit status: the command's, or 75 if the lock is busy, 69 if Redis is unavailable,
+76 if the lock was lost and the command was ended.
+
+Examples:
+  redislock run migrate -- ./migrate --all
+  redislock run -w 30s -s catalog -- sh -c 'export-catalog | gzip > catalog.gz'
+  redislock run -n -E 0 --min-hold 10m nightly -- ./report   # in every host's crontab)";
+
+Failure usage_error(const std::string& message) {
+  return {exit_status::usage, message + " (see redislock --help)"};
+}
+
+// A word in the wrong place may be a URL with a password, or an invented --password=... or -a...
+std::string without_secrets(const std::string& word) {
+  if (word.starts_with("--")) return word.substr(0, word.find('='));
+  if (word.starts_with('-')) return word.substr(0, 2);
+  if (word.find_first_of("@=") != std::string::npos) return "a word that may hold a password";
+  return word;
+}
+
+Failure unexpected(const std::string& word) {
+  return usage_error("unexpected argument: " + without_secrets(word));
+}
+
+template <class Target>
+CLI::Option* add_duration(CLI::App& app, const std::string& names, Target& target,
+                          const std::string& help) {
+  const auto store = [&target, names](const std::string& text) {
+    const auto duration = parse_duration(text);
+    if (!duration) {
+      throw usage_error(
+          fmt::format("{}: \"{}\" is not a duration such as 500ms, 30s, 5m or 1.5", names, text));
+    }
+    target = *duration;
+  };
+  return app.add_option_function<std::string>(names, store, help)->type_name("DUR");
+}
+
+void add_run_options(CLI::App& run, Arguments& arguments) {
+  auto* no_wait = run.add_flag_callback(
+      "-n,--no-wait", [&arguments] { arguments.wait.emplace(0); }, "Give up if the lock is busy");
+  add_duration(run, "-w,--wait", arguments.wait, "Give up after this long (default: never)")
+      ->excludes(no_wait);
+  run.add_flag("-s,--shared", arguments.shared, "Take the lock as one of many readers");
+  run.add_option("-E,--busy-status", arguments.busy_status, "Exit with this on giving up (75)")
+      ->type_name("CODE")
+      ->check(CLI::Range(0, 255).description(""));
+  add_duration(run, "--lease", arguments.lease, "How long the lock outlives a dead host (30s)");
+  add_duration(run, "--min-hold", arguments.min_hold, "Keep others out for at least this long");
+  add_duration(run, "--kill-after", arguments.kill_after, "Time from SIGTERM to SIGKILL (5s)");
+  run.footer(run_help);
+}
+
+void describe(CLI::App& app, Arguments& arguments) {
+  app.set_version_flag("--version", std::string("redislock ") + REDISLOCK_VERSION);
+  app.require_subcommand(0, 1);
+  app.allow_extras();
+  const auto add_server_options = [&arguments](CLI::App& to) {
+    to.add_option("--url", arguments.url, "The server, such as redis://host:6379/0")
+        ->type_name("URL");
+    to.add_option("--prefix", arguments.prefix, "The registry's prefix: keys are PREFIX:NAME")
+        ->type_name("PREFIX");
+  };
+  const auto add = [&](Action action, const char* name, const char* help) -> CLI::App& {
+    CLI::App& subcommand = *app.add_subcommand(name, help);
+    subcommand.callback([&arguments, action] { arguments.action = action; });
+    add_server_options(subcommand);
+    if (action == Action::run || action == Action::show || action == Action::unlock) {
+      subcommand.add_option("NAME", arguments.name, "The lock's name")->type_name("");
+    }
+    if (action == Action::ls || action == Action::show) {
+      subcommand.add_flag("--json", arguments.json, "Print JSON");
+    }
+    return subcommand;
+  };
+  add_server_options(app);
+  add_run_options(add(Action::run, "run", "Run a command under a lock: run NAME -- COMMAND..."),
+                  arguments);
+  add(Action::ls, "ls", "List the held locks");
+  add(Action::show, "show", "Show who holds one lock");
+  add_duration(add(Action::watch, "watch", "Show a live table of the held locks"), "--interval",
+               arguments.interval, "Time between updates (1s)");
+  add(Action::unlock, "unlock", "Remove a lock, whoever holds it")
+      .add_flag("--force")
+      ->description("Confirm that the holder may still be at work")
+      ->disable_flag_override()
+      ->required();
+  add(Action::doctor, "doctor", "Check that the servers are fit for locks");
+  app.footer(general_help);
+}
+
+// What follows "--" is the NAME if that is still missing, and then run's command.
+void take_operands(const CLI::App& subcommand, std::vector<std::string> operands,
+                   Arguments& arguments) {
+  const bool runs = arguments.action == Action::run;
+  if (const auto* name = subcommand.get_option_no_throw("NAME"); name && name->empty()) {
+    const std::ptrdiff_t used = runs ? 2 : 1;
+    if (std::ssize(operands) < used || (runs && operands[1] != "--")) {
+      throw usage_error(subcommand.get_name() + " needs the NAME of a lock");
+    }
+    arguments.name = operands.front();
+    operands.erase(operands.begin(), operands.begin() + used);
+  }
+  if (!runs && !operands.empty()) throw unexpected(operands.front());
+  arguments.command = std::move(operands);
+}
+
+std::string environment(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+// There are no defaults: hosts that each fell back on their own server would all get the lock.
+void require(std::string& value, const char* option, const char* variable) {
+  if (value.empty()) value = environment(variable);
+  if (value.empty()) throw usage_error(fmt::format("give {} or set {}", option, variable));
+}
+
+}  // namespace
+
+std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
+  // CLI11 never sees the command, as it would split a word such as "[a,b]".
+  const auto dashes = std::find(words.begin(), words.end(), "--");
+  std::vector<std::string> operands(dashes == words.end() ? dashes : dashes + 1, words.end());
+  words.erase(dashes, words.end());
+  std::reverse(words.begin(), words.end());
+
+  Arguments arguments;
+  CLI::App app("Distributed locks on Redis.", "redislock");
+  describe(app, arguments);
+  try {
+    app.parse(words);
+  } catch (const CLI::CallForVersion& version) {
+    print(fmt::format("{}\n", version.what()));
+    return std::nullopt;
+  } catch (const CLI::CallForHelp&) {
+    print(app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw usage_error(error.what());
+  }
+
+  const auto extras = app.remaining(true);
+  const auto chosen = app.get_subcommands();
+  const bool unknown_option = !extras.empty() && extras.front().starts_with('-');
+  if (!chosen.empty() && arguments.action == Action::run && operands.empty() && !unknown_option) {
+    throw usage_error("run needs NAME -- COMMAND");
+  }
+  if (!extras.empty()) throw unexpected(extras.front());
+  if (chosen.empty()) throw usage_error("choose one of run, ls, show, watch, unlock and doctor");
+  take_operands(*chosen.front(), std::move(operands), arguments);
+  if (arguments.action == Action::run && arguments.command.empty()) {
+    throw usage_error("run needs a COMMAND");
+  }
+  if (arguments.interval.count() == 0) throw usage_error("--interval must be more than zero");
+  require(arguments.url, "--url", "REDISLOCK_URL");
+  require(arguments.prefix, "--prefix", "REDISLOCK_PREFIX");
+  arguments.password = environment("REDISLOCK_PASSWORD");
+  return arguments;
+}
+
+}  // namespace redislock::tool

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "exit_status.hpp"
+
+namespace redislock::tool {
+
+enum class Action { run, ls, show, watch, unlock, doctor };
+
+// What the command line and the environment ask for. Unset durations are the library's defaults.
+struct Arguments {
+  Action action{};
+  std::string url, prefix, password;
+  std::string name;
+  bool json = false;
+  std::chrono::milliseconds interval{1'000};
+
+  std::vector<std::string> command;
+  bool shared = false;
+  int busy_status = exit_status::busy;
+  std::optional<std::chrono::milliseconds> wait, lease, min_hold;
+  std::chrono::milliseconds kill_after{5'000};
+};
+
+// Empty once --help or --version has been answered. Throws Failure for wrong usage.
+std::optional<Arguments> parse_arguments(std::vector<std::string> words);
+
+}  // namespace redislock::tool

@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "actions.hpp"
+#include "output.hpp"
+
+namespace redislock::tool {
+namespace {
+
+enum class Verdict { ok, warn, fail };  // fail: locks do not work; warn: they are slower or weaker
+
+struct Finding {
+  Verdict verdict;
+  std::string observed;
+  std::string advice{};
+};
+
+std::string info_field(const ServerReport& server, const std::string& name) {
+  const auto found = server.info.find(name);
+  return found == server.info.end() ? "" : found->second;
+}
+
+Finding unreadable(std::string_view what_to_check) {
+  return {Verdict::warn, "the server does not say",
+          fmt::format("allow INFO (+info), or check yourself that {}", what_to_check)};
+}
+
+Finding check_reachability(const ServerReport& server) {
+  if (!server.unreachable) {
+    const auto version = info_field(server, "redis_version");
+    return {Verdict::ok, version.empty() ? "connected" : "connected, version " + version};
+  }
+  const auto code = server.unreachable->code();
+  return {Verdict::fail, server.unreachable->what(),
+          code == Errc::denied ? "check the user in the URL, REDISLOCK_PASSWORD and the user's ACL"
+          : code == Errc::tls  ? "check the URL's scheme and its cacert, cert, key and sni"
+                               : "check the URL, that the server runs, and the network between"};
+}
+
+Finding check_round_trip(const ServerReport& server) {
+  const std::chrono::duration<double, std::milli> time = server.round_trip;
+  const auto observed = fmt::format("{:.2f} ms", time.count());
+  if (time < Options{}.io_timeout / 10) return {Verdict::ok, observed};
+  return {Verdict::warn, observed, "use a nearer server, or raise io_timeout and the lease"};
+}
+
+Finding check_acl(const ServerReport& server, const std::string& prefix) {
+  if (!server.scripting || server.scripting->code() != Errc::denied) {
+    return {Verdict::ok, "nothing was denied under the prefix"};
+  }
+  return {
+      Verdict::fail, server.scripting->what(),
+      fmt::format("give the user the keys ~{}:* and the commands in docs/deployment.md", prefix)};
+}
+
+Finding check_scripting(const ServerReport& server) {
+  if (!server.scripting) return {Verdict::ok, "scripts run"};
+  if (server.scripting->code() == Errc::denied) return {Verdict::fail, "denied by the ACL"};
+  return {Verdict::fail, server.scripting->what(), "use a server that offers EVAL and EVALSHA"};
+}
+
+Finding check_pubsub(const ServerReport& server) {
+  if (!server.pubsub) return {Verdict::ok, "waiters are woken"};
+  return {Verdict::warn, server.pubsub->what(),
+          "allow &redislock:wake:* and +@pubsub; until then waiters poll, in no order"};
+}
+
+Finding check_eviction(const ServerReport& server) {
+  const auto policy = info_field(server, "maxmemory_policy");
+  if (policy.empty()) return unreadable("maxmemory-policy is noeviction");
+  if (policy == "noeviction") return {Verdict::ok, policy};
+  return {Verdict::warn, policy + " can evict a held lock", "set maxmemory-policy noeviction"};
+}
+
+Finding check_persistence(const ServerReport& server) {
+  const auto append_only = info_field(server, "aof_enabled");
+  const auto fsync = info_field(server, "appendfsync");
+  if (append_only.empty()) return unreadable("appendonly is yes and appendfsync is always");
+  if (append_only != "1") {
+    return {
+        Verdict::warn, "a restart forgets held locks",
+        "set appendonly yes and appendfsync always, or keep a restarted server down for a lease"};
+  }
+  if (fsync == "always") return {Verdict::ok, "append-only file, synced at every write"};
+  if (fsync.empty()) {
+    return {Verdict::warn, "append-only file, with an unknown appendfsync",
+            "check that appendfsync is always"};
+  }
+  return {Verdict::warn, fmt::format("with appendfsync {} a crash can forget a lock", fsync),
+          "set appendfsync always"};
+}
+
+Finding check_replication(const ServerReport& server, std::string_view url) {
+  const auto role = info_field(server, "role");
+  const auto replicas = info_field(server, "connected_slaves");
+  if (role.empty()) return unreadable("the URL has replicas=1 if the server has replicas");
+  if (role != "master") return {Verdict::fail, "this is a replica", "use the primary's address"};
+  if (replicas == "0") return {Verdict::ok, "a primary with no replicas"};
+  const auto observed = fmt::format("a primary with {} replica(s)", replicas);
+  const auto query = url.substr(std::min(url.rfind('?'), url.size()));
+  if (query.find("replicas=") != query.npos && query.find("replicas=0") == query.npos) {
+    return {Verdict::ok, observed + "; grants wait for acknowledgement"};
+  }
+  return {Verdict::warn, observed + "; a failover can forget a lock",
+          "add replicas=1 to the URL's parameters, and use fencing tokens"};
+}
+
+Finding check_locking(const LockRegistry& registry) {
+  try {
+    registry.ping();
+    return {Verdict::ok, "took and released a lock"};
+  } catch (const Error& error) {
+    return {Verdict::fail, error.what(),
+            error.code() == Errc::server   ? "use a writable primary that has free memory"
+            : error.code() == Errc::denied ? "compare the user's ACL with docs/deployment.md"
+                                           : ""};
+  }
+}
+
+}  // namespace
+
+int doctor(const Arguments& arguments) {
+  const auto registry = open_registry(arguments);
+  int warnings = 0;
+  int failures = 0;
+  const auto tell = [&](std::string_view check, const Finding& finding) {
+    const bool warns = finding.verdict == Verdict::warn;
+    const bool fails = finding.verdict == Verdict::fail;
+    warnings += warns ? 1 : 0;
+    failures += fails ? 1 : 0;
+    const std::string_view label = fails ? "FAIL" : warns ? "warn" : "ok";
+    print(fmt::format("  {:4}  {:12}  {}\n", label, check, without_controls(finding.observed)));
+    if (finding.advice.empty()) return;
+    print(fmt::format("{:22}-> {}\n", "", without_controls(finding.advice)));
+  };
+
+  for (const auto& server : registry.diagnose()) {
+    print(printable(server.address) + "\n");
+    tell("reachability", check_reachability(server));
+    if (server.unreachable) continue;
+    tell("round trip", check_round_trip(server));
+    tell("scripting", check_scripting(server));
+    tell("ACL", check_acl(server, arguments.prefix));
+    tell("pub/sub", check_pubsub(server));
+    tell("eviction", check_eviction(server));
+    tell("persistence", check_persistence(server));
+    tell("replication", check_replication(server, arguments.url));
+  }
+  print(fmt::format("prefix {}\n", printable(arguments.prefix)));
+  tell("locking", check_locking(registry));
+  print(fmt::format("failures: {}, warnings: {}\n", failures, warnings));
+  return failures == 0 ? exit_status::ok : exit_status::negative;
+}
+
+}  // namespace redislock::tool
