@@ -17,6 +17,7 @@ set_target_properties(examples_as_one PROPERTIES
   UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0 UNITY_BUILD_UNIQUE_ID run_example)
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
 set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE OFF) # or the header is compiled with -fPIC and used with -fPIE
 
 # The examples share main() and one precompiled header.
 add_library(example_main OBJECT example.cpp)
