@@ -118,7 +118,11 @@ void Node::send_wait(Span timeout) {
         }
         if (reply.is_error()) {
           failure = failure_of(reply, name);
-          failure.transient |= reply.error_code() == "UNBLOCKED";
+          // Either means that it was demoted: while WAIT blocked, or between the write and WAIT.
+          if (reply.error_code() == "UNBLOCKED" ||
+              reply.text.starts_with("ERR WAIT cannot be used with replica")) {
+            failure = outage(name + ": it is no longer a primary");
+          }
         } else if (!failure && std::cmp_less(reply.integer, replicas)) {
           failure = outage(fmt::format("{}: only {} of {} replicas acknowledged in time", name,
                                        reply.integer, replicas));
