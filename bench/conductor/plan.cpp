@@ -54,7 +54,7 @@ const std::vector<Workload>& all_workloads() {
         {"queue4", "4 processes, one key, 1 ms holds", 4, working, waiting},
         // Longer, so that one acquisition more or less is a small part of a process's share.
         {"queue16", "16 processes, one key, 1 ms holds", 16, working, native, 1.5},
-        {"queue40", "40 processes, one key, 1 ms holds", 40, working, native, 3},
+        {"queue40", "40 processes, one key, 1 ms holds", 40, working, native, 4},
         {"wake",
          "From unlock to the next process's return",
          2,
