@@ -49,6 +49,8 @@ class Line {
 
   void join(Place& place) {
     if (waiting_.empty() && access_.has_room(admitted_, place.access())) return admit(place);
+    // Only the store knows whether those who hold another number of permits are still live.
+    if (admitted_ > 0 && access_.disputes(place.access())) return admit(place);
     place.position_ = waiting_.insert(waiting_.end(), &place);
     if (waiting_.size() == 1) advance();
   }

@@ -27,6 +27,9 @@ struct Access {
   bool has_room(std::size_t count, const Access& next) const noexcept {
     return count == 0 || (*this == next && (mode == Mode::shared || count < permits));
   }
+  bool disputes(const Access& other) const noexcept {
+    return mode == Mode::permit && other.mode == Mode::permit && permits != other.permits;
+  }
   bool operator==(const Access&) const = default;
 };
 
