@@ -1,0 +1,65 @@
+#include "backend.hpp"
+
+#include <map>
+#include <stdexcept>
+#include <thread>
+
+#include "support/probe.hpp"
+#include "support/redis_server.hpp"
+
+namespace redislock::contract {
+namespace {
+
+std::map<std::string, Backend> running_backends;
+
+}  // namespace
+
+Backend& Backend::named(const std::string& kind) {
+  return running_backends.try_emplace(kind, kind).first->second;
+}
+
+void Backend::stop_all() { running_backends.clear(); }
+
+Backend::Backend(const std::string& kind) {
+  if (kind == "memory") {
+    store_.emplace();
+  } else {
+    deployment_ = testing::start_deployment(kind);
+  }
+}
+
+Client Backend::client() const { return store_ ? store_->client() : Client(deployment_->url()); }
+
+void Backend::pass(std::chrono::milliseconds time) {
+  if (store_) {
+    store_->advance(time);
+  } else {
+    std::this_thread::sleep_for(time);
+  }
+}
+
+void Backend::erase(const std::string& key) {
+  if (store_) return store_->lose(key);
+  for (testing::RedisServer* server : deployment_->primaries_for(key)) {
+    server->probe().command({"DEL", key});
+  }
+}
+
+testing::Deployment& Backend::deployment() const {
+  if (!deployment_) throw std::logic_error("a MemoryStore has no servers");
+  return *deployment_;
+}
+
+std::vector<std::string> all_backends() {
+  std::vector<std::string> kinds = testing::deployment_kinds();
+  kinds.emplace_back("memory");
+  return kinds;
+}
+
+std::vector<std::string> queueing_backends() {
+  std::vector<std::string> kinds = all_backends();
+  std::erase(kinds, "quorum");
+  return kinds;
+}
+
+}  // namespace redislock::contract

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <redislock/redislock.hpp>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/deployment.hpp"
+
+namespace redislock::contract {
+
+// Where the locks under test are kept: a MemoryStore, or a deployment of real servers.
+class Backend {
+ public:
+  // Started at first use and shared by all tests, which keep apart by their prefixes.
+  static Backend& named(const std::string& kind);
+  static void stop_all();
+
+  explicit Backend(const std::string& kind);
+
+  // On real servers each client has connections of its own, as another process would.
+  [[nodiscard]] Client client() const;
+
+  // Lets at least this much time pass for leases and keys.
+  void pass(std::chrono::milliseconds time);
+
+  // Removes a key behind the library's back.
+  void erase(const std::string& key);
+
+  // Throws for "memory".
+  [[nodiscard]] testing::Deployment& deployment() const;
+
+ private:
+  std::optional<MemoryStore> store_;
+  std::unique_ptr<testing::Deployment> deployment_;
+};
+
+std::vector<std::string> all_backends();
+std::vector<std::string> queueing_backends();  // a quorum polls, so it has no order
+
+}  // namespace redislock::contract
