@@ -1,0 +1,154 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <future>
+#include <redislock/redislock.hpp>
+
+#include "support/event_log.hpp"
+#include "support/eventually.hpp"
+#include "support/redis_server.hpp"
+#include "support/relay.hpp"
+
+namespace redislock::testing {
+
+using namespace std::chrono_literals;
+using std::this_thread::sleep_for;
+using ::testing::AnyOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using Direction = Relay::Direction;
+using Fault = Relay::Fault;
+
+// Longer than `patience`: what happens within a test did not wait for a lease or a poll this long.
+inline constexpr std::chrono::milliseconds ages = 10min;
+// What a busy machine may add to any deadline.
+inline constexpr std::int64_t slack_ms = 1'000;
+
+// Most tests are about the one name "k".
+inline const std::string key = "app:k";
+
+class Stopwatch {
+ public:
+  std::int64_t ms() const { return (Clock::now() - start_) / 1ms; }
+
+ private:
+  Clock::time_point start_ = Clock::now();
+};
+
+struct Failure {
+  std::error_code code{};  // empty if nothing was thrown
+  std::string message{};
+  std::int64_t took_ms = 0;
+};
+
+template <class Call>
+Failure failure_of(Call&& call) {
+  const Stopwatch watch;
+  try {
+    static_cast<void>(call());
+    return {.took_ms = watch.ms()};
+  } catch (const Error& error) {
+    return {error.code(), error.what(), watch.ms()};
+  }
+}
+
+inline Failure failure_to_lock(const LockRegistry& registry, const Request& request = {}) {
+  return failure_of([&] { return registry.obtain("k").acquire(request); });
+}
+
+template <class Call>
+auto in_thread(Call call) {
+  return std::async(std::launch::async, std::move(call));
+}
+
+inline std::future<Lease> acquire_in_thread(const LeaseSource& source,
+                                            const Request& request = {.wait = patience}) {
+  return in_thread([=] { return source.acquire(request); });
+}
+
+inline std::future<Lease> acquire_async(const LeaseSource& source,
+                                        const Request& request = {.wait = patience}) {
+  auto outcome = std::make_shared<std::promise<Lease>>();
+  source.acquire_async(request, [outcome](const std::exception_ptr& error, Lease lease) {
+    if (error) return outcome->set_exception(error);
+    outcome->set_value(std::move(lease));
+  });
+  return outcome->get_future();
+}
+
+template <class T>
+bool is_ready(const std::future<T>& future, std::chrono::milliseconds limit = 0ms) {
+  return future.wait_for(limit) == std::future_status::ready;
+}
+
+// Whether the acquisition succeeded. It is unlocked at once.
+inline bool granted(const Lease& lease) { return lease.valid(); }
+
+inline bool becomes_lost(const Lease& lease) {
+  return eventually([&] { return lease.lost().stop_requested(); });
+}
+
+// Connects, and has the server cache the scripts, so that the next request is the call itself.
+inline void warm_up(const LeaseSource& source) {
+  Lease lease = source.acquire({.wait = patience, .lease = ages});
+  lease.renew();
+  lease.unlock();
+}
+
+// A server, and a relay in front of it.
+class FaultTest : public ::testing::Test {
+ protected:
+  explicit FaultTest(ServerOptions options = {}) : server(std::move(options)) {}
+
+  // A registry that has not connected yet. Its events go to `events`.
+  LockRegistry registry_at(const std::string& url, Options options = {}) const {
+    if (!options.on_event) options.on_event = events.handler();
+    return LockRegistry{url, "app", std::move(options)};
+  }
+
+  LockRegistry direct(Options options = {}) const {
+    return registry_at(server.url(), std::move(options));
+  }
+
+  LockRegistry relayed(Options options = {}) const {
+    LockRegistry registry = registry_at(relay.url(), std::move(options));
+    warm_up(registry.obtain("warm-up"));
+    return registry;
+  }
+
+  Lease rival_takes_lock() const { return rival.obtain("k").acquire(patience); }
+
+  bool key_appears() {
+    return eventually([&] { return redis.exists(key); });
+  }
+
+  bool key_disappears() {
+    return eventually([&] { return !redis.exists(key); });
+  }
+
+  bool fault_strikes() const {
+    return eventually([&] { return relay.faults_struck() > 0; });
+  }
+
+  bool queue_reaches(std::size_t waiters) const {
+    return eventually([&] { return rival.inspect("k").value_or(LockInfo{}).waiters == waiters; });
+  }
+
+  // Lets what the relay held through, and waits until the server has run `command` once more.
+  bool held_request_runs(std::string_view command = "evalsha") {
+    const std::int64_t before = redis.calls(command);
+    relay.release();
+    return eventually([&] { return redis.calls(command) > before; });
+  }
+
+  RedisServer server;
+  Relay relay{server.port()};
+  Probe redis = server.probe();
+  EventLog events;
+  // Another process, as it were, with a sound network.
+  LockRegistry rival = direct({.lease = ages, .io_timeout = 5s, .on_event = [](const Event&) {}});
+};
+
+}  // namespace redislock::testing

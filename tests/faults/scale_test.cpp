@@ -1,0 +1,159 @@
+// Large numbers of names, waits, holds and registries. These tests want a core to themselves.
+
+#include "faults/fixture.hpp"
+#include "faults/this_process.hpp"
+
+namespace redislock::testing {
+namespace {
+
+// Sanitized code is about ten times slower, and the leases run on regardless.
+std::size_t scaled(std::size_t count) { return under_sanitizer() ? count / 10 : count; }
+
+// The pool that runs callbacks grows and shrinks by a few threads.
+constexpr std::size_t spare_threads = 8;
+
+class Scale : public FaultTest {
+ protected:
+  // Takes the names from `first` on, many at a time.
+  static std::vector<Lease> hold_names(const LockRegistry& registry, std::size_t first,
+                                       std::size_t count) {
+    std::vector<Lease> leases;
+    while (leases.size() < count) {
+      std::vector<std::future<Lease>> batch;
+      while (batch.size() < 500 && leases.size() + batch.size() < count) {
+        batch.push_back(acquire_async(registry.obtain(std::to_string(first++))));
+      }
+      batch.back().wait();
+      for (auto& lease : batch) leases.push_back(lease.get());
+    }
+    return leases;
+  }
+
+  static std::size_t count_valid(const std::vector<Lease>& leases) {
+    return static_cast<std::size_t>(std::count_if(leases.begin(), leases.end(), granted));
+  }
+
+  struct Usage {
+    std::size_t heap = heap_bytes();
+    std::size_t threads = thread_ids().size();
+    std::size_t open_files = descriptors().size();
+  };
+
+  static void expect_back_to(const Usage& before) {
+    EXPECT_TRUE(eventually([&] { return descriptors().size() <= before.open_files; }));
+    EXPECT_TRUE(eventually([&] { return thread_ids().size() <= before.threads + spare_threads; }));
+    EXPECT_TRUE(eventually([&] { return heap_bytes() < before.heap + mebibyte / 4; }))
+        << heap_bytes() - before.heap << " bytes more";
+  }
+
+  static Options quiet(Options options = {}) {
+    options.on_event = [](const Event&) {};
+    return options;
+  }
+
+  bool database_empties() {
+    return eventually([&] { return redis.command({"DBSIZE"}).integer == 0; }, 3 * patience);
+  }
+};
+
+TEST_F(Scale, AMillionNamesLevelOff) {
+  const LockRegistry registry = direct(quiet({.cache_capacity = 1'000}));
+  const auto obtain = [&](std::size_t from, std::size_t to) {
+    for (std::size_t i = from; i < to; ++i) static_cast<void>(registry.obtain(std::to_string(i)));
+  };
+  obtain(0, 10'000);
+  const Usage before;
+  obtain(10'000, scaled(1'000'000));
+  EXPECT_LE(registry.cache_size(), 1'000U);
+  expect_back_to(before);
+}
+
+TEST_F(Scale, TenThousandWaitsLevelOff) {
+  constexpr std::size_t batch = 100;
+  const Options options = quiet({.io_timeout = 5s, .cache_capacity = batch});
+  const LockRegistry registry = direct(options), holder = direct(options);
+  // Of every three waits on a held name, one succeeds, one times out and one is cancelled.
+  const auto wait_for_names = [&](std::size_t first) {
+    std::vector<Lease> held = hold_names(holder, first, batch);
+    std::stop_source cancel;
+    const std::vector<Request> requests{
+        {.wait = patience}, {.wait = 5ms}, {.stop = cancel.get_token()}};
+    std::vector<std::future<Lease>> waits;
+    for (std::size_t i = 0; i < batch; ++i) {
+      waits.push_back(acquire_async(registry.obtain(std::to_string(first + i)), requests[i % 3]));
+    }
+    for (std::size_t i = 1; i < batch; i += 3) EXPECT_FALSE(granted(waits[i].get()));
+    cancel.request_stop();
+    for (std::size_t i = 2; i < batch; i += 3) EXPECT_FALSE(granted(waits[i].get()));
+    held.clear();
+    for (std::size_t i = 0; i < batch; i += 3) EXPECT_TRUE(granted(waits[i].get()));
+  };
+
+  std::size_t first = 0;
+  for (; first < scaled(2'000); first += batch) wait_for_names(first);
+  EXPECT_TRUE(database_empties());
+  const Usage before;
+  for (; first < scaled(10'000); first += batch) wait_for_names(first);
+  EXPECT_TRUE(database_empties());
+  EXPECT_LE(redis.command({"PUBSUB", "CHANNELS"}).elements.size(), 1U);
+  EXPECT_EQ(registry.stats().waiting, 0U);
+  expect_back_to(before);
+}
+
+TEST_F(Scale, AThousandRegistriesLeaveNothingBehind) {
+  const auto use_a_registry = [&] {
+    const LockRegistry registry = direct(quiet({.io_timeout = 5s}));
+    return granted(registry.obtain("k").acquire(0s));
+  };
+  ASSERT_TRUE(use_a_registry());
+  const Usage before;
+  for (std::size_t i = 0; i < scaled(1'000); ++i) ASSERT_TRUE(use_a_registry());
+  expect_back_to(before);
+  EXPECT_TRUE(eventually([&] { return redis.info("connected_clients") == "1"; }));
+}
+
+TEST_F(Scale, TenThousandShortLeasesSurviveAPauseAKilledConnectionAndASleepingCallback) {
+  std::promise<void> slept;
+  const auto sleep_once = [&](const Event& event) {
+    if (event.key != "app:sleeper" || event.kind != Event::Kind::acquired) return;
+    sleep_for(10s);
+    slept.set_value();
+  };
+  const LockRegistry registry = direct({.lease = 3s, .on_event = sleep_once});
+  const Lease sleeper = registry.obtain("sleeper").acquire();
+  const std::vector<Lease> leases = hold_names(registry, 0, scaled(10'000));
+
+  redis.command({"CLIENT", "PAUSE", "1000"});
+  sleep_for(4s);
+  EXPECT_GT(redis.command({"CLIENT", "KILL", "TYPE", "normal"}).integer, 0);
+  sleep_for(3s);
+  slept.get_future().wait();
+
+  EXPECT_EQ(count_valid(leases), leases.size());
+  EXPECT_EQ(registry.stats().lost, 0U);
+  EXPECT_EQ(redis.command({"DBSIZE"}).integer, std::ssize(leases) + 1);
+}
+
+TEST_F(Scale, AHundredThousandHoldsAreRenewedOnConstantThreadsAndConnections) {
+  const LockRegistry registry{server.url(), "app", {.lease = 30s, .io_timeout = 5s}};
+  std::vector<Lease> few = hold_names(registry, 0, 10);
+  const Usage with_few;
+  const std::string connections = redis.info("total_connections_received");
+
+  std::vector<Lease> leases = hold_names(registry, few.size(), scaled(100'000));
+  const Clock::time_point unrenewed_end = Clock::now() + 30s;
+  for (const Lease& lease : leases) {
+    ASSERT_TRUE(eventually([&] { return lease.expires_at() > unrenewed_end; }));
+  }
+  EXPECT_EQ(count_valid(leases), leases.size());
+  EXPECT_LE(thread_ids().size(), with_few.threads + spare_threads);
+  EXPECT_EQ(redis.info("total_connections_received"), connections);
+
+  few.clear();
+  leases.clear();
+  EXPECT_TRUE(database_empties());
+  EXPECT_EQ(registry.stats().lost, 0U);
+}
+
+}  // namespace
+}  // namespace redislock::testing
