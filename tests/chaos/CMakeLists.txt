@@ -1,0 +1,46 @@
+function(redislock_chaos_target target)
+  redislock_configure_target(${target})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_link_libraries(${target} PUBLIC redislock_test_support ${ARGN})
+endfunction()
+
+add_library(chaos_history STATIC checker.cpp journal.cpp)
+redislock_chaos_target(chaos_history)
+
+add_executable(chaos_client client.cpp)
+redislock_chaos_target(chaos_client chaos_history redislock::redislock)
+
+add_executable(chaos_run clients.cpp links.cpp recovery.cpp run.cpp testbed.cpp)
+redislock_chaos_target(chaos_run chaos_history)
+target_compile_definitions(chaos_run PRIVATE REDISLOCK_CHAOS_CLIENT="$<TARGET_FILE:chaos_client>")
+add_dependencies(chaos_run chaos_client)
+
+add_executable(failover_loss failover_loss.cpp)
+redislock_chaos_target(failover_loss redislock::redislock)
+
+redislock_add_test(chaos_checker checker_test.cpp journal_test.cpp)
+target_link_libraries(chaos_checker PRIVATE chaos_history)
+
+# A killed client has no exit status in which a sanitizer could report, so its output is searched.
+function(redislock_add_chaos_run name)
+  add_test(NAME chaos.${name} COMMAND chaos_run ${ARGN})
+  set_tests_properties(chaos.${name} PROPERTIES
+    LABELS chaos TIMEOUT 300 FAIL_REGULAR_EXPRESSION "Sanitizer|runtime error:")
+endfunction()
+
+set(seed 1)
+set(pause_us 30000)
+
+# Every kind of fault at least once.
+foreach(deployment single sentinel cluster quorum)
+  redislock_add_chaos_run(${deployment} ${deployment} ${seed} 0 0 ${pause_us})
+endforeach()
+
+# A run of a broken lock ends as soon as it is caught.
+function(redislock_add_broken_run flaw rule)
+  redislock_add_chaos_run(catches_${flaw} single ${seed} 200 0 2000 ${flaw})
+  set_tests_properties(chaos.catches_${flaw} PROPERTIES PASS_REGULAR_EXPRESSION "${rule} violated")
+endfunction()
+redislock_add_broken_run(blind_unlock exclusion)
+redislock_add_broken_run(constant_token lost_write)
+redislock_add_broken_run(endless_lease resumption)

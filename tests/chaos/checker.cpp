@@ -1,0 +1,131 @@
+#include "chaos/checker.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace redislock::chaos {
+namespace {
+
+double seconds(Time time) { return std::chrono::duration<double>(time.time_since_epoch()).count(); }
+
+std::string describe(const Hold& hold) {
+  constexpr std::array roles{"holder", "leader", "reader", "permit"};
+  return fmt::format("{} in client {} from {:.6f} until {:.6f} with token {}",
+                     roles.at(static_cast<std::size_t>(hold.role)), hold.client, seconds(hold.from),
+                     seconds(hold.until), hold.token);
+}
+
+bool may_overlap(const Hold& one, const Hold& other) {
+  return one.role == other.role && (one.role == Role::reader || one.role == Role::permit);
+}
+
+// Applies the rules to the holds of one name.
+class NameCheck {
+ public:
+  NameCheck(const History& history, std::size_t name, Verdict& verdict)
+      : history_(history), name_(history.names.at(name)), verdict_(verdict) {
+    for (const Hold& hold : history.holds) {
+      if (hold.name != name) continue;
+      if (hold.was_valid()) valid_.push_back(&hold);
+      if (hold.wrote != 0) writes_.push_back(&hold);
+    }
+    std::ranges::sort(valid_, {}, &Hold::from);
+    std::ranges::sort(writes_, {}, &Hold::wrote);
+  }
+
+  void overlaps() {
+    std::vector<const Hold*> inside;
+    for (const Hold* hold : valid_) {
+      std::erase_if(inside, [&](const Hold* other) { return other->until <= hold->from; });
+      for (const Hold* other : inside) {
+        if (!may_overlap(*other, *hold)) report(Rule::exclusion, *other, "overlaps", *hold);
+      }
+      inside.push_back(hold);
+      if (std::cmp_greater(std::ranges::count(inside, Role::permit, &Hold::role),
+                           history_.permits)) {
+        report(Rule::permit_limit, describe(*hold) + " is one too many");
+      }
+    }
+  }
+
+  // A hold that was never valid has no place in the order: its process may have slept through it.
+  void tokens() {
+    const Hold* previous = nullptr;
+    for (const Hold* hold : valid_) {
+      if (hold->token == 0) continue;
+      if (previous != nullptr && hold->token <= previous->token) {
+        report(Rule::token_order, *hold, "follows", *previous);
+      }
+      previous = hold;
+    }
+  }
+
+  // Each write is the value read plus one, so two equal writes mean that one undid the other. Gaps
+  // are fine: a client may be killed between a write and its record.
+  void writes() {
+    const Hold* previous = nullptr;
+    for (const Hold* hold : writes_) {
+      if (previous != nullptr && hold->wrote == previous->wrote) {
+        report(Rule::lost_write, *hold, "wrote the same value as", *previous);
+      }
+      previous = hold;
+    }
+    if (previous != nullptr && previous->wrote > name_.counter) {
+      report(Rule::lost_write, fmt::format("{} was accepted, but the counter ends at {}",
+                                           previous->wrote, name_.counter));
+    }
+  }
+
+  void resumptions() {
+    for (const Recovery& recovery : history_.recoveries) {
+      const auto next = std::ranges::lower_bound(valid_, recovery.from, {}, &Hold::from);
+      const auto delay = next == valid_.end() ? Clock::duration::max()
+                                              : (*next)->from - recovery.from - recovery.stalled;
+      if (delay > history_.lease) {
+        report(Rule::resumption,
+               fmt::format("not acquired within a lease of {:.6f}, the end of: {}",
+                           seconds(recovery.from), recovery.faults));
+      } else {
+        verdict_.slowest_resumption = std::max(verdict_.slowest_resumption, delay);
+      }
+    }
+  }
+
+ private:
+  void report(Rule rule, const std::string& detail) {
+    verdict_.violations.push_back({rule, name_.text + ": " + detail});
+  }
+  void report(Rule rule, const Hold& one, std::string_view verb, const Hold& other) {
+    report(rule, fmt::format("{} {} {}", describe(one), verb, describe(other)));
+  }
+
+  const History& history_;
+  const Name& name_;
+  Verdict& verdict_;
+  std::vector<const Hold*> valid_, writes_;
+};
+
+}  // namespace
+
+std::string_view to_string(Rule rule) {
+  constexpr std::array names{"exclusion", "permit_limit", "token_order", "lost_write",
+                             "resumption"};
+  return names.at(static_cast<std::size_t>(rule));
+}
+
+Verdict check(const History& history) {
+  Verdict verdict;
+  for (std::size_t name = 0; name < history.names.size(); ++name) {
+    NameCheck rules{history, name, verdict};
+    rules.overlaps();
+    rules.tokens();
+    rules.writes();
+    rules.resumptions();
+  }
+  return verdict;
+}
+
+}  // namespace redislock::chaos

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "chaos/history.hpp"
+
+namespace redislock::chaos {
+
+enum class Rule {
+  exclusion,     // a valid hold overlaps no other, unless both read or both are permits
+  permit_limit,  // no more permits are valid at once than the semaphore has
+  token_order,   // each valid hold's token is larger than those of the holds before it
+  lost_write,    // every increment that the resource accepted shows in its counter
+  resumption,    // every name is acquired again within one lease of a fault's end
+};
+std::string_view to_string(Rule);
+
+struct Violation {
+  Rule rule;
+  std::string detail;
+};
+
+struct Verdict {
+  std::vector<Violation> violations;
+  Clock::duration slowest_resumption{};  // stalls taken off
+};
+
+Verdict check(const History&);
+
+}  // namespace redislock::chaos

@@ -1,0 +1,134 @@
+#include "chaos/checker.hpp"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "chaos/plan.hpp"
+
+namespace redislock::chaos {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+
+Time at(int ms) { return Time{std::chrono::milliseconds{ms}}; }
+
+Hold hold(int from, int until, Role role = Role::exclusive) {
+  return {.role = role, .from = at(from), .until = at(until)};
+}
+
+Hold fenced(int from, int until, std::uint64_t token, std::uint32_t wrote = 0) {
+  return {.from = at(from), .until = at(until), .token = token, .wrote = wrote};
+}
+
+History history_of(std::vector<Hold> holds, std::uint32_t counter = 0) {
+  return {.lease = 100ms, .permits = 2, .names = {{"a", counter}}, .holds = std::move(holds)};
+}
+
+std::vector<Rule> broken(const History& history) {
+  std::vector<Rule> rules;
+  for (const Violation& violation : check(history).violations) rules.push_back(violation.rule);
+  return rules;
+}
+
+std::vector<Rule> broken_by(std::vector<Hold> holds, std::uint32_t counter = 0) {
+  return broken(history_of(std::move(holds), counter));
+}
+
+TEST(ChaosChecker, HoldsMayTouchButNotOverlap) {
+  EXPECT_THAT(broken_by({hold(10, 20), hold(0, 10)}), IsEmpty());
+  EXPECT_THAT(broken_by({hold(9, 20), hold(0, 10)}), ElementsAre(Rule::exclusion));
+}
+
+TEST(ChaosChecker, FindsEveryHoldInsideALongOne) {
+  EXPECT_THAT(broken_by({hold(0, 100), hold(10, 20), hold(30, 40)}),
+              ElementsAre(Rule::exclusion, Rule::exclusion));
+}
+
+TEST(ChaosChecker, AHoldThatWasNeverValidOverlapsNothing) {
+  EXPECT_THAT(broken_by({hold(0, 10), hold(5, 0)}), IsEmpty());
+}
+
+TEST(ChaosChecker, NamesAreIndependent) {
+  History history = history_of({fenced(0, 10, 2), fenced(5, 15, 1)});
+  history.names.push_back({"b"});
+  history.holds.back().name = 1;
+  EXPECT_THAT(broken(history), IsEmpty());
+}
+
+TEST(ChaosChecker, ReadersShareOnlyWithReaders) {
+  const Hold reader = hold(5, 15, Role::reader);
+  EXPECT_THAT(broken_by({reader, reader, reader}), IsEmpty());
+  EXPECT_THAT(broken_by({reader, hold(0, 10)}), ElementsAre(Rule::exclusion));
+  EXPECT_THAT(broken_by({reader, hold(10, 20)}), ElementsAre(Rule::exclusion));
+  EXPECT_THAT(broken_by({reader, hold(10, 20, Role::permit)}), ElementsAre(Rule::exclusion));
+}
+
+TEST(ChaosChecker, ThereIsOneLeader) {
+  EXPECT_THAT(broken_by({hold(0, 10, Role::leader), hold(9, 20, Role::leader)}),
+              ElementsAre(Rule::exclusion));
+}
+
+TEST(ChaosChecker, CountsPermitsAtEachMoment) {
+  const Hold first = hold(0, 30, Role::permit);
+  const Hold second = hold(5, 10, Role::permit);
+  EXPECT_THAT(broken_by({first, second, hold(10, 20, Role::permit)}), IsEmpty());
+  EXPECT_THAT(broken_by({first, second, hold(9, 20, Role::permit)}),
+              ElementsAre(Rule::permit_limit));
+}
+
+TEST(ChaosChecker, TokensGrowStrictly) {
+  EXPECT_THAT(broken_by({fenced(0, 1, 5), hold(2, 3), fenced(4, 5, 6)}), IsEmpty());
+  EXPECT_THAT(broken_by({fenced(0, 1, 5), hold(2, 3), fenced(4, 5, 5)}),
+              ElementsAre(Rule::token_order));
+  EXPECT_THAT(broken_by({fenced(0, 1, 5), fenced(4, 5, 4)}), ElementsAre(Rule::token_order));
+}
+
+TEST(ChaosChecker, AHolderThatSleptThroughItsLeaseMayShowAnOldToken) {
+  EXPECT_THAT(broken_by({fenced(0, 1, 5), fenced(4, 0, 4)}), IsEmpty());
+}
+
+TEST(ChaosChecker, EqualWritesAreALostUpdateEvenFromAnInvalidHold) {
+  EXPECT_THAT(broken_by({fenced(0, 1, 1, 1), fenced(2, 3, 2, 3)}, 4), IsEmpty());
+  EXPECT_THAT(broken_by({fenced(0, 1, 1, 1), fenced(2, 0, 2, 1)}, 1),
+              ElementsAre(Rule::lost_write));
+}
+
+TEST(ChaosChecker, TheCounterKeepsTheLastAcceptedWrite) {
+  EXPECT_THAT(broken_by({fenced(0, 1, 1, 2)}, 1), ElementsAre(Rule::lost_write));
+}
+
+History after_fault(const Hold& next, Clock::duration stalled = {}) {
+  History history = history_of({hold(990, 999), next});
+  history.recoveries = {{"a cut link", at(1000), stalled}};
+  return history;
+}
+
+TEST(ChaosChecker, WorkResumesWithinOneLease) {
+  EXPECT_THAT(broken(after_fault(hold(1100, 1101))), IsEmpty());
+  EXPECT_THAT(broken(after_fault(hold(1101, 1102))), ElementsAre(Rule::resumption));
+  EXPECT_EQ(check(after_fault(hold(1040, 1041))).slowest_resumption, 40ms);
+}
+
+TEST(ChaosChecker, AStalledMachineExtendsTheLimitByTheStall) {
+  EXPECT_THAT(broken(after_fault(hold(1150, 1151), 50ms)), IsEmpty());
+  EXPECT_THAT(broken(after_fault(hold(1151, 1152), 50ms)), ElementsAre(Rule::resumption));
+}
+
+TEST(ChaosChecker, OnlyANewValidHoldCountsAsWork) {
+  EXPECT_THAT(broken(after_fault(hold(999, 1050))), ElementsAre(Rule::resumption));
+  EXPECT_THAT(broken(after_fault(hold(1010, 0))), ElementsAre(Rule::resumption));
+}
+
+TEST(ChaosChecker, EveryNameMustResume) {
+  History history = after_fault(hold(1010, 1020));
+  history.names.push_back({"stuck"});
+  const auto violations = check(history).violations;
+  ASSERT_EQ(violations.size(), 1U);
+  EXPECT_THAT(violations[0].detail, HasSubstr("stuck"));
+  EXPECT_THAT(violations[0].detail, HasSubstr("a cut link"));
+}
+
+}  // namespace
+}  // namespace redislock::chaos

@@ -1,0 +1,74 @@
+#include "chaos/clients.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+namespace redislock::chaos {
+
+Clients::Clients(ClientSettings settings) : settings_(std::move(settings)), seeds_(settings_.seed) {
+  for (std::size_t client = 0; client < client_count; ++client) start(client);
+  await_heartbeats();
+}
+
+std::vector<Hold> Clients::holds() const {
+  for (const auto& process : processes_) process->freeze();
+  std::vector<Hold> holds = journal_.holds();
+  for (const auto& process : processes_) process->thaw();
+  return holds;
+}
+
+FaultGroup Clients::faults() {
+  return {{"client killed",
+           [this](Random& random) -> Heal {
+             const std::size_t client = random.below(client_count);
+             expect_running(client);
+             processes_.at(client)->kill();
+             return [this, client] {
+               start(client);
+               await_heartbeats();
+             };
+           }},
+          {"client frozen", [this](Random& random) -> Heal {
+             const testing::Process* process = &*processes_.at(random.below(client_count));
+             process->freeze();
+             return [process] { process->thaw(); };
+           }}};
+}
+
+void Clients::await_heartbeats() const {
+  const auto& heartbeats = journal_.board().heartbeats;
+  std::array<std::uint64_t, client_count> before{};
+  std::copy(heartbeats.begin(), heartbeats.end(), before.begin());
+  for (std::size_t client = 0; client < client_count; ++client) {
+    const bool beat = testing::eventually([&] {
+      expect_running(client);
+      return heartbeats.at(client) != before.at(client);
+    });
+    if (!beat) throw std::runtime_error(fmt::format("client {} hangs", client));
+  }
+}
+
+void Clients::stop() {
+  journal_.board().stop = true;
+  for (std::size_t client = 0; client < client_count; ++client) {
+    const std::optional<int> status = processes_.at(client)->wait_for(testing::patience);
+    if (!status) throw std::runtime_error(fmt::format("client {} does not stop", client));
+    if (*status != 0) expect_running(client);
+  }
+}
+
+void Clients::start(std::size_t client) {
+  processes_.at(client).emplace(std::vector<std::string>{
+      REDISLOCK_CHAOS_CLIENT, dir_.file("journal"), settings_.urls.at(client),
+      std::to_string(client), std::to_string(seeds_.next()),
+      std::to_string(settings_.pause.count()), std::to_string(static_cast<int>(settings_.flaw))});
+}
+
+void Clients::expect_running(std::size_t client) const {
+  const testing::Process& process = *processes_.at(client);
+  if (process.running()) return;
+  throw std::runtime_error(fmt::format("client {} ended with status {}", client, process.wait()));
+}
+
+}  // namespace redislock::chaos

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace redislock::chaos {
+
+// CLOCK_MONOTONIC, which all processes of a machine share and which runs while they are stopped.
+using Clock = std::chrono::steady_clock;
+using Time = Clock::time_point;
+
+enum class Role : std::uint8_t { exclusive, leader, reader, permit };
+
+// One successful acquisition.
+struct Hold {
+  std::size_t name = 0;  // an index into History::names
+  Role role = Role::exclusive;
+  Time from{}, until{};     // the library vouched for [from, until), which may be empty
+  std::uint64_t token = 0;  // 0: none was asked for
+  std::uint32_t wrote = 0;  // the counter's value that the resource accepted from it, or 0
+  std::size_t client = 0;
+
+  bool was_valid() const { return until > from; }
+};
+
+// A lock's name, and the counter that it guards as the run left it.
+struct Name {
+  std::string text;
+  std::uint32_t counter = 0;
+};
+
+// What followed one round of faults.
+struct Recovery {
+  std::string faults;
+  Time from{};                // when the last of them ended
+  Clock::duration stalled{};  // how long the machine then kept clients or servers from running
+};
+
+struct History {
+  Clock::duration lease{};
+  std::size_t permits = 0;
+  std::vector<Name> names{};
+  std::vector<Hold> holds{};  // in any order
+  std::vector<Recovery> recoveries{};
+};
+
+}  // namespace redislock::chaos

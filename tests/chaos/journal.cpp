@@ -1,0 +1,127 @@
+#include "chaos/journal.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "support/posix.hpp"
+
+namespace redislock::chaos {
+
+constexpr std::size_t capacity = 20'000'000;  // the file is sparse
+
+struct Record {
+  std::atomic<Time> from;  // written last: a record without it is incomplete
+  std::atomic<Time> vouched_until, ended;
+  std::atomic<std::uint64_t> token;
+  std::atomic<std::uint32_t> wrote;
+  std::uint8_t name, client;
+  Role role;
+};
+
+// A token and a value do not fit one atomic word, so the word names the entry that has the token.
+struct alignas(8) Counter {
+  Journal::Entry largest_token;
+  std::uint32_t value;
+};
+
+static_assert(std::atomic<Time>::is_always_lock_free && std::atomic<Counter>::is_always_lock_free);
+
+// All zeros is the empty journal. Entry 0 stays unused, as the owner of token 0.
+struct Journal::File {
+  Board board;
+  std::array<std::atomic<Counter>, names.size()> counters;
+  std::atomic<Entry> last_entry;
+  std::array<Record, capacity> records;
+
+  bool is_stale(Entry entry, Counter counter) const {
+    return records[entry].token < records[counter.largest_token].token;
+  }
+};
+
+Journal::Journal(const std::string& path) {
+  using testing::checked;
+  const testing::Descriptor file{
+      checked(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600), "open the journal")};
+  checked(ftruncate(file.get(), sizeof(File)), "size the journal");
+  void* memory = mmap(nullptr, sizeof(File), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): MAP_FAILED
+  checked(memory == MAP_FAILED ? -1 : 0, "map the journal");
+  file_ = static_cast<File*>(memory);
+}
+
+Journal::~Journal() { munmap(file_, sizeof(File)); }
+
+Journal::Board& Journal::board() const { return file_->board; }
+
+Journal::Entry Journal::begin(std::size_t name, Role role, std::size_t client, Time now) {
+  const Entry entry = ++file_->last_entry;
+  if (entry >= capacity) throw std::length_error("the journal is full");
+  Record& record = file_->records[entry];
+  record.name = static_cast<std::uint8_t>(name);
+  record.client = static_cast<std::uint8_t>(client);
+  record.role = role;
+  record.ended = Time::max();
+  record.from = now;
+  return entry;
+}
+
+void Journal::vouch(Entry entry, Time until) {
+  Record& record = file_->records[entry];
+  record.vouched_until = std::max(record.vouched_until.load(), until);
+  file_->board.last_valid_start.at(record.name) = record.from.load();
+}
+
+void Journal::end(Entry entry, Time now) { file_->records[entry].ended = now; }
+
+std::uint32_t Journal::read_counter(Entry entry, std::uint64_t token) {
+  Record& record = file_->records[entry];
+  record.token = token;
+  auto& counter = file_->counters.at(record.name);
+  Counter seen = counter;
+  while (!file_->is_stale(entry, seen) &&
+         !counter.compare_exchange_weak(seen, {entry, seen.value})) {
+  }
+  return seen.value;
+}
+
+bool Journal::write_counter(Entry entry, std::uint32_t value) {
+  Record& record = file_->records[entry];
+  auto& counter = file_->counters.at(record.name);
+  for (Counter seen = counter; !file_->is_stale(entry, seen);) {
+    if (counter.compare_exchange_weak(seen, {entry, value})) {
+      record.wrote = value;
+      return true;
+    }
+  }
+  ++file_->board.writes_refused;
+  return false;
+}
+
+std::size_t Journal::size() const { return std::min<std::size_t>(file_->last_entry, capacity - 1); }
+
+std::vector<Hold> Journal::holds() const {
+  std::vector<Hold> holds;
+  for (std::size_t entry = 1, last = size(); entry <= last; ++entry) {
+    const Record& record = file_->records[entry];
+    const Time from = record.from;
+    if (from == Time{}) continue;
+    holds.push_back({.name = record.name,
+                     .role = record.role,
+                     .from = from,
+                     .until = std::min(record.vouched_until.load(), record.ended.load()),
+                     .token = record.token,
+                     .wrote = record.wrote,
+                     .client = record.client});
+  }
+  return holds;
+}
+
+std::uint32_t Journal::counter(std::size_t name) const {
+  return file_->counters.at(name).load().value;
+}
+
+}  // namespace redislock::chaos

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "chaos/history.hpp"
+#include "chaos/plan.hpp"
+
+namespace redislock::chaos {
+
+// A file that the run and its clients map: the record of every hold, and the counters that the
+// locks guard. Every change is one atomic instruction, so a client that is killed or stopped at any
+// point leaves a true record and blocks nobody.
+class Journal {
+ public:
+  using Entry = std::uint32_t;
+
+  struct Board {
+    std::atomic<bool> stop;
+    std::array<std::atomic<std::uint64_t>, client_count> heartbeats;
+    std::array<std::atomic<Time>, names.size()> last_valid_start;
+    std::atomic<std::uint64_t> holds_lost, writes_refused;
+  };
+
+  explicit Journal(const std::string& path);  // creates the file if there is none
+  Journal(const Journal&) = delete;
+  Journal& operator=(const Journal&) = delete;
+  ~Journal();
+
+  Board& board() const;
+
+  // A hold's valid interval starts at begin(). It reaches as far as vouch() has said, or to end()
+  // if that is earlier. So the hold of a stopped or killed client lasts as long as it was promised.
+  Entry begin(std::size_t name, Role, std::size_t client, Time now);
+  void vouch(Entry, Time until);
+  void end(Entry, Time now);
+
+  // The guarded resource. Like a database that checks fencing tokens, it remembers the largest it
+  // has seen and refuses smaller ones. It does not know who holds the lock.
+  std::uint32_t read_counter(Entry, std::uint64_t token);
+  bool write_counter(Entry, std::uint32_t value);  // with the token given to read_counter
+
+  std::size_t size() const;
+  std::vector<Hold> holds() const;
+  std::uint32_t counter(std::size_t name) const;
+
+ private:
+  struct File;
+  File* file_;
+};
+
+}  // namespace redislock::chaos

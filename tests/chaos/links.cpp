@@ -1,0 +1,69 @@
+#include "chaos/links.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace redislock::chaos {
+
+using testing::Relay;
+
+Links::Links(testing::Deployment& deployment) {
+  for (auto& links : links_) {
+    for (const auto* server : deployment.running()) links.emplace_back(server->port());
+  }
+}
+
+std::string Links::addresses_for(std::size_t client) const {
+  std::vector<std::string> addresses;
+  for (const Link& link : links_.at(client)) addresses.push_back(link.relay.address());
+  return fmt::to_string(fmt::join(addresses, ","));
+}
+
+FaultGroup Links::faults() {
+  const Change release = [](Link& link) { link.relay.release(); };
+  const auto set_delay = [](std::chrono::milliseconds delay) {
+    return [delay](Link& link) { link.relay.set_round_trip_delay(delay); };
+  };
+  const auto hold = [](Relay::Direction direction) {
+    return [direction](Link& link) { link.relay.hold(direction); };
+  };
+  const Change refuse = [](Link& link) { link.relay.refuse(); };
+  const Change accept = [](Link& link) { link.relay.accept(); };
+  const Change half_open = [](Link& link) {
+    link.relay.half_open();
+    link.last_half_open = link.relay.connections_accepted();
+  };
+  // New connections work, so the held requests land after their own resends and releases.
+  const Change overtake = [](Link& link) {
+    for (Relay::Connection id = link.relay.connections_accepted(); id > 0; --id) {
+      link.relay.hold(Relay::Direction::requests, id);
+    }
+  };
+  return {fault("link cut", refuse, accept),
+          fault("link slow", set_delay(io_timeout / 2), set_delay(0ms)),
+          fault("link half-open", half_open, [](Link&) {}),
+          fault("requests held back", hold(Relay::Direction::requests), release),
+          fault("replies held back", hold(Relay::Direction::replies), release),
+          fault("requests overtaken", overtake, release)};
+}
+
+Fault Links::fault(std::string name, const Change& harm, const Change& mend) {
+  return {std::move(name), [=, this](Random& random) -> Heal {
+            std::deque<Link>& links = links_.at(random.below(client_count));
+            std::vector<Link*> chosen;
+            const std::size_t first = random.below(links.size());
+            for (std::size_t count = 1 + random.below(links.size()); count > 0; --count) {
+              chosen.push_back(&links[(first + count) % links.size()]);
+            }
+            for (Link* link : chosen) {
+              // release() would revive these with bytes missing, which TCP never does.
+              while (link->last_half_open > 0) link->relay.cut(link->last_half_open--);
+              harm(*link);
+            }
+            return [chosen, mend] {
+              for (Link* link : chosen) mend(*link);
+            };
+          }};
+}
+
+}  // namespace redislock::chaos

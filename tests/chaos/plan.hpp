@@ -1,0 +1,59 @@
+#pragma once
+
+// What the run and its client processes agree on.
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <random>
+#include <string>
+
+namespace redislock::chaos {
+
+using namespace std::chrono_literals;
+
+inline constexpr std::chrono::milliseconds lease = 1s;
+inline constexpr std::chrono::milliseconds io_timeout = 300ms;
+inline constexpr std::size_t client_count = 3;
+inline constexpr std::size_t permit_count = 2;
+inline constexpr const char* prefix = "chaos";
+
+// Each client also has a name to itself, so that one stuck client cannot hide behind the others.
+inline constexpr std::array names{"mutex", "hot",   "shared", "leader",
+                                  "own-0", "own-1", "own-2",  "pool"};
+inline constexpr std::size_t mutex_name = 0, hot_name = 1, shared_name = 2, leader_name = 3;
+inline constexpr std::size_t first_own_name = 4;
+inline constexpr std::size_t pool_name = first_own_name + client_count;
+static_assert(pool_name + 1 == names.size());
+
+inline std::string key_of(std::size_t name) { return std::string{prefix} + ":" + names.at(name); }
+
+// A quorum has no semaphores.
+inline std::size_t names_in_use(const std::string& url) {
+  return url.starts_with("redis+quorum:") ? pool_name : names.size();
+}
+
+// Ways to break the lock on purpose, to show that a run can fail.
+enum class Flaw : std::uint8_t {
+  none,
+  blind_unlock,    // unlock deletes the key whoever owns it
+  constant_token,  // every hold gets the same fencing token
+  endless_lease,   // a dead holder's key stays
+};
+
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+  std::uint64_t next() { return engine_(); }
+  std::size_t below(std::size_t bound) { return next() % bound; }
+  bool one_in(std::size_t count) { return below(count) == 0; }
+  std::chrono::microseconds up_to(std::chrono::microseconds most) {
+    return std::chrono::microseconds{below(static_cast<std::size_t>(most.count()) + 1)};
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+}  // namespace redislock::chaos

@@ -1,0 +1,153 @@
+// A chaos run: client processes work while a seeded schedule of faults plays, and then the checker
+// reads their history.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+#include <tuple>
+
+#include "chaos/checker.hpp"
+#include "chaos/recovery.hpp"
+#include "chaos/schedule.hpp"
+
+namespace redislock::chaos {
+namespace {
+
+// A broken lock, and the rule by which the run must catch it.
+struct Sabotage {
+  Flaw flaw;
+  Rule caught_by;
+};
+
+const std::map<std::string, Sabotage>& sabotages() {
+  static const std::map<std::string, Sabotage> all{
+      {"blind_unlock", {Flaw::blind_unlock, Rule::exclusion}},
+      {"constant_token", {Flaw::constant_token, Rule::lost_write}},
+      {"endless_lease", {Flaw::endless_lease, Rule::resumption}}};
+  return all;
+}
+
+struct Settings {
+  std::string deployment;
+  std::uint64_t seed;
+  std::size_t faults, acquisitions;  // at least this many, and each kind of fault once
+  std::chrono::microseconds pause;
+  std::optional<Sabotage> sabotage;
+};
+
+class Run {
+ public:
+  explicit Run(const Settings& settings)
+      : settings_(settings),
+        bed_(start_testbed(settings.deployment)),
+        clients_({bed_.urls, settings.seed, settings.pause,
+                  settings.sabotage ? settings.sabotage->flaw : Flaw::none}) {
+    bed_.faults.insert(bed_.faults.begin(), clients_.faults());
+  }
+
+  // True if no rule was broken.
+  bool play() {
+    Schedule schedule{bed_.faults, settings_.seed};
+    recoveries_.push_back(watch_recovery("the start", bed_, clients_));
+    while (!sabotage_caught() &&
+           (!schedule.played_every_kind() || schedule.total() < settings_.faults ||
+            clients_.journal().size() < settings_.acquisitions)) {
+      recoveries_.push_back(watch_recovery(schedule.play_round(), bed_, clients_));
+      let_clients_catch_up(schedule.total());
+    }
+    if (!settings_.sabotage) clients_.stop();  // a broken lock may never let them
+    const History history = snapshot();
+    const Verdict verdict = check(history);
+    report(schedule, history, verdict);
+    return verdict.violations.empty();
+  }
+
+ private:
+  // Spreads the acquisitions evenly over the faults. Slow clients only make the run longer.
+  void let_clients_catch_up(std::size_t faults) const {
+    const std::size_t due = faults < settings_.faults
+                                ? settings_.acquisitions * faults / settings_.faults
+                                : settings_.acquisitions;
+    std::ignore = testing::eventually([&] { return clients_.journal().size() >= due; });
+  }
+
+  History snapshot() const {
+    History history{lease, permit_count, {}, clients_.holds(), recoveries_};
+    for (std::size_t name = 0; name < names_in_use(bed_.urls[0]); ++name) {
+      history.names.push_back({names.at(name), clients_.journal().counter(name)});
+    }
+    return history;
+  }
+
+  bool sabotage_caught() const {
+    return settings_.sabotage &&
+           std::ranges::count(check(snapshot()).violations, settings_.sabotage->caught_by,
+                              &Violation::rule) > 0;
+  }
+
+  void report(const Schedule& schedule, const History& history, const Verdict& verdict) const {
+    const auto holds = [&](Role role) {
+      return std::ranges::count(history.holds, role, &Hold::role);
+    };
+    const auto& board = clients_.journal().board();
+    fmt::print("{}: {} acquisitions, {} faults, {} violations (seed {})\n", settings_.deployment,
+               history.holds.size(), schedule.total(), verdict.violations.size(), settings_.seed);
+    fmt::print("  holds: {} exclusive, {} readers, {} permits, {} leaders; {} lost\n",
+               holds(Role::exclusive), holds(Role::reader), holds(Role::permit),
+               holds(Role::leader), board.holds_lost.load());
+    fmt::print("  of the exclusive holds, {} were in bursts on one name\n",
+               std::ranges::count(history.holds, hot_name, &Hold::name));
+    fmt::print("  writes: {} accepted, {} refused for an old token\n",
+               std::ranges::count_if(history.holds, &Hold::wrote), board.writes_refused.load());
+    fmt::print("  slowest resumption: {} ms\n", verdict.slowest_resumption / 1ms);
+    for (const auto& [name, count] : schedule.counts()) fmt::print("  {:4} {}\n", count, name);
+
+    constexpr int shown_per_rule = 10;
+    std::map<Rule, int> seen;
+    for (const auto& [rule, detail] : verdict.violations) {
+      if (++seen[rule] <= shown_per_rule) fmt::print("{} violated: {}\n", to_string(rule), detail);
+    }
+  }
+
+  Settings settings_;
+  Testbed bed_;
+  Clients clients_;
+  std::vector<Recovery> recoveries_;
+};
+
+Settings parse(const std::vector<std::string>& words) {
+  if (words.size() < 5 || words.size() > 6 ||
+      (words.size() == 6 && !sabotages().contains(words[5]))) {
+    throw std::invalid_argument(
+        "usage: chaos_run single|sentinel|cluster|quorum SEED FAULTS ACQUISITIONS PAUSE_US "
+        "[blind_unlock|constant_token|endless_lease]");
+  }
+  const auto number = [&](std::size_t index) {
+    const std::string& word = words[index];
+    if (word.empty() || word.find_first_not_of("0123456789") != std::string::npos) {
+      throw std::invalid_argument("not a number: " + word);
+    }
+    return std::stoull(word);
+  };
+  return {.deployment = words[0],
+          .seed = number(1),
+          .faults = number(2),
+          .acquisitions = number(3),
+          .pause = std::chrono::microseconds{number(4)},
+          .sabotage = words.size() == 6 ? std::optional{sabotages().at(words[5])} : std::nullopt};
+}
+
+}  // namespace
+}  // namespace redislock::chaos
+
+int main(int argc, char** argv) {
+  using namespace redislock::chaos;
+  try {
+    return Run{parse({argv + 1, argv + argc})}.play() ? 0 : 1;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "chaos_run: {}\n", error.what());
+    return 2;
+  }
+}
