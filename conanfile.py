@@ -1,0 +1,69 @@
+"""The Conan 2 recipe for the library, without the command."""
+
+import re
+from pathlib import Path
+from typing import ClassVar
+
+from conan import ConanFile
+from conan.errors import ConanInvalidConfiguration
+from conan.tools.build import check_min_cppstd
+from conan.tools.cmake import CMake, CMakeToolchain, cmake_layout
+from conan.tools.files import copy, rmdir
+
+
+class Redislock(ConanFile):
+    name = "redislock"
+    description = "Distributed locks on Redis"
+    license = "MIT"
+    topics = ("redis", "valkey", "lock", "mutex", "distributed")
+    package_type = "library"
+    settings = ("os", "arch", "compiler", "build_type")
+    options: ClassVar = {"shared": [True, False], "with_tls": [True, False]}
+    default_options: ClassVar = {"shared": False, "with_tls": True}
+    generators = "CMakeDeps"
+    exports_sources = ("CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "src/*")
+
+    def set_version(self) -> None:
+        header = Path(self.recipe_folder, "include/redislock/version.hpp").read_text()
+        self.version = ".".join(re.findall(r"#define REDISLOCK_VERSION_[A-Z]+ (\d+)", header))
+
+    def requirements(self) -> None:
+        self.requires("hiredis/[>=0.14 <2]")
+        self.requires("fmt/[>=9 <13]")
+        if self.options.get_safe("with_tls"):
+            self.requires("openssl/[>=1.1.1 <4]")
+
+    def validate(self) -> None:
+        if self.settings.get_safe("os") != "Linux":
+            raise ConanInvalidConfiguration("redislock runs on Linux only")
+        check_min_cppstd(self, 20)
+
+    def layout(self) -> None:
+        cmake_layout(self)
+
+    def generate(self) -> None:
+        toolchain = CMakeToolchain(self)
+        toolchain.cache_variables.update(
+            REDISLOCK_TLS=bool(self.options.get_safe("with_tls")),
+            REDISLOCK_BUILD_TOOLS=False,
+            REDISLOCK_BUILD_EXAMPLES=False,
+            BUILD_TESTING=False,
+        )
+        toolchain.generate()
+
+    def build(self) -> None:
+        cmake = CMake(self)
+        cmake.configure()
+        cmake.build()
+
+    def package(self) -> None:
+        CMake(self).install()
+        package = Path(self.package_folder)
+        copy(self, "LICENSE", self.source_folder, package / "licenses")
+        # Conan writes its own package files for each consumer.
+        for folder in ("lib/cmake", "lib/pkgconfig", "share"):
+            rmdir(self, package / folder)
+
+    def package_info(self) -> None:
+        self.cpp_info.libs = ["redislock"]
+        self.cpp_info.system_libs = ["pthread"]
