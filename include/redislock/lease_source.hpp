@@ -29,9 +29,10 @@ class LeaseSource {
     return acquire({.wait = wait, .stop = std::move(stop)});
   }
 
-  // Does not block, and parks no thread. The callback may be move-only and must not throw. It runs
-  // exactly once, on a library thread, with what acquire() would have thrown or returned. Only
-  // where there can be no such thread, as in the child of a fork, does this throw instead.
+  // Does not block, and parks no thread. The callback may be move-only; it must not throw, nor wait
+  // for a lock, because all callbacks share four threads. It runs exactly once, on one of those,
+  // with what acquire() would have thrown or returned. Only where there can be no such thread, as
+  // in the child of a fork, does this throw instead.
   template <std::invocable<std::exception_ptr, Lease> F>
   void acquire_async(const Request& request, F callback) const {
     start_async(request, [shared = std::make_shared<F>(std::move(callback))](

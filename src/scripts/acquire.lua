@@ -36,7 +36,10 @@ end
 
 if room then
   if entry then pcall(leave, entry) end
-  if queue_only then return {-1, 0, place} end
+  if queue_only then
+    if queue then pcall(give_turns, inside, count) end  -- it cannot use its own
+    return {-1, 0, place}
+  end
   local token = fence and issue_token() or 1
   if not holder then
     redis.call('SET', lock, value, 'PX', ARGV[3])

@@ -58,6 +58,7 @@ TEST_P(Readers, CannotChangeSides) {
   EXPECT_FAILS(unsupported, lock.lock());
   EXPECT_FAILS(unsupported, ours.obtain("a").try_lock());
   EXPECT_FAILS(unsupported, lock.acquire());
+  EXPECT_FAILS(unsupported, lock.readers().acquire());
   EXPECT_EQ(lock.unlock(), UnlockStatus::not_owner);
   EXPECT_EQ(lock.unlock_shared(), UnlockStatus::released);
 
@@ -66,6 +67,13 @@ TEST_P(Readers, CannotChangeSides) {
   EXPECT_FAILS(unsupported, lock.readers().acquire());
   EXPECT_EQ(lock.unlock_shared(), UnlockStatus::not_owner);
   EXPECT_EQ(lock.unlock(), UnlockStatus::released);
+}
+
+TEST_P(Readers, TurnAwayAWriterWhoseTimeRunsOutAsItLinesUp) {
+  const Lease reader = ours.obtain_shared("a").readers().acquire();
+  for (auto wait = 0ns; wait < 20us; wait += 20ns) {
+    ASSERT_FALSE(ours.obtain("a").try_lock_for(wait));
+  }
 }
 
 TEST_P(Readers, AreReleasedWhenTheirThreadExits) {
@@ -123,6 +131,23 @@ TEST_P(ReaderOrder, AQueuedWriterHoldsBackNewReadersUntilItGivesUp) {
   EXPECT_FALSE(holds(theirs.obtain_shared("a").readers().acquire(kBriefWait)));
   stop.request_stop();
   EXPECT_TRUE(holds(theirs.obtain_shared("a").readers().acquire(kPatience)));
+}
+
+TEST_P(ReaderOrder, AWriterBehindALocalReaderPassesItsTurnOn) {
+  // Which of the two reaches the queue first depends on their values, so several are tried.
+  for (int round = 0; round < 8; ++round) {
+    const LockRegistry registry = make_registry({.lease = 1h, .retry_interval = 1h});
+    Lease held = theirs.obtain("a").acquire({.lease = 1h});
+    std::atomic<int> served = 0;
+    const auto count = [&served](const std::exception_ptr&, const Lease& lease) {
+      served += holds(lease) ? 1 : 0;
+    };
+    registry.obtain_shared("a").readers().acquire_async({}, count);
+    registry.obtain("a").acquire_async({}, count);
+    EXPECT_TRUE(await_queued(2));
+    held.unlock();
+    EXPECT_TRUE(eventually([&] { return served == 2; }));
+  }
 }
 
 TEST_P(ReaderOrder, QueuedReadersGoInTogetherAheadOfALaterWriter) {

@@ -180,6 +180,18 @@ TEST_F(Leases, ASlowLossCallbackDelaysNeitherRenewalsNorOtherLosses) {
   go_on.count_down();
 }
 
+TEST_F(Leases, AnUnlockThatFindsTheLossLeavesItsCallbacksToAnotherThread) {
+  const LockRegistry registry = direct({.lease = ages, .io_timeout = patience});
+  Lease lease = registry.obtain("k").acquire();
+  const std::stop_token lost = lease.lost();
+  std::promise<std::thread::id> ran_on;
+  const std::stop_callback callback(lost, [&] { ran_on.set_value(std::this_thread::get_id()); });
+  redis.command({"DEL", key});
+  EXPECT_EQ(lease.unlock(), UnlockStatus::lost);
+  EXPECT_TRUE(lost.stop_requested());
+  EXPECT_NE(ran_on.get_future().get(), std::this_thread::get_id());
+}
+
 TEST_F(Leases, AnUnwatchedLossPrintsOneLine) {
   LockRegistry registry{server.url(), "app"};
   Lease lease = registry.obtain("k").acquire();

@@ -22,6 +22,17 @@ TEST_F(AcquisitionSteps, ReadersAskTogetherButNotPastAWriter) {
   EXPECT_EQ(unanswered(), 0U);
 }
 
+TEST_F(AcquisitionSteps, AWritersPlaceInTheQueueDoesNotHideAReadersOutage) {
+  const Caller& reader = ask({}, shared_access);
+  answer(Op::acquire, never_sent());
+  answer(Op::acquire, never_sent());
+  ask({});
+  EXPECT_TRUE(answer(Op::acquire, {}).queue_only);
+  pass(outage_limit);
+  EXPECT_FALSE(answer(Op::acquire, never_sent()).queue_only);
+  EXPECT_EQ(reader.failure.code, Errc::unavailable);
+}
+
 TEST_F(AcquisitionSteps, AResendKeepsItsValue) {
   ask({});
   const Call first = answer(Op::acquire, no_answer());

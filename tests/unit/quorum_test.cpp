@@ -70,6 +70,15 @@ TEST_F(QuorumSteps, ASplitRenewalIsNeitherConfirmedNorLost) {
   EXPECT_TRUE(result.value().failure.transient);
 }
 
+TEST_F(QuorumSteps, ASplitAdoptionWaitsForTheMemberThatDecides) {
+  submit(Op::adopt);
+  vote(0, {.yes = true});
+  vote(1, {});
+  pass(Hours(1));
+  vote(2, {.yes = true});
+  EXPECT_TRUE(result.value().yes);
+}
+
 TEST_F(QuorumSteps, ATokenIsTheLargestOfAMajorityAndCountsOnceWrittenBack) {
   submit(Op::fence);
   vote(0, {.yes = true, .token = 9});

@@ -91,7 +91,7 @@ class Acquisition final : public Activity, private Line::Place {
     ask_again_ = asking_;
     if (asking_) return;
     const Time sent = now();
-    if (!waiter_ && sent < deadline_) make_waiter();
+    if (!waiter_ && (sent < deadline_ || !admitted_)) make_waiter();
     Call call = session_->call(previous_.empty() ? Call::Op::acquire : Call::Op::adopt, claim_);
     call.lease = terms_.lease;
     call.waiter = waiter_;
@@ -144,7 +144,7 @@ class Acquisition final : public Activity, private Line::Place {
     }
     const Span pause = std::min(session_->settings.retry_interval, outcome.retry_after);
     next_attempt_ = ask_again_ ? received : after(received, pause);
-    line_.note_answer(received, false);
+    admitted_ ? line_.note_answer(received, false) : line_.note_place_kept(received);
     review();
   }
 

@@ -113,7 +113,10 @@ class InMemoryStore final : public SimulatedStore {
     const bool barges = !call.waiter && access != shared_access;
     if (fits_behind(lock, barges ? lock.queue.begin() : entry, access)) {
       if (entry != lock.queue.end()) lock.queue.erase(entry);
-      if (call.queue_only) return {};
+      if (call.queue_only) {
+        wake_first(lock);
+        return {};
+      }
       if (lock.holders.empty()) lock.owner = call.claim->value;
       lock.access = access;
       return extend(call, lock);

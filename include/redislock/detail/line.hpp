@@ -85,7 +85,7 @@ class Line {
   }
 
   // Each request for the lock is noted when it is sent, and then once more by one of the next
-  // three.
+  // four.
   void note_asking(Time now) noexcept {
     ++asking_;
     if (silent_since_ == never) silent_since_ = now;
@@ -94,6 +94,12 @@ class Line {
     if (granted) ++holders_;
     silent_since_ = --asking_ > 0 ? now : never;
     outage_.reset();
+    if (std::exchange(news_wanted_, false)) tell_waiting();
+  }
+  // Queueing needs no majority and no replica, so it is no news of those who ask for a grant.
+  void note_place_kept(Time now) {
+    if (admitted_ == holders_) return note_answer(now, false);
+    if (--asking_ == 0 && !outage_) silent_since_ = never;
     if (std::exchange(news_wanted_, false)) tell_waiting();
   }
   void note_outage(const Failure& failure) {

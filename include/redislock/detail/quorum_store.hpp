@@ -78,8 +78,10 @@ class QuorumStore final : public Store {
       if (no_ + majority() > size()) return refuse();
       if (yes_ + no_ + pending() < majority()) return fail();
       if (yes_ + no_ < majority()) return;
-      // A renewal or a token is neither won nor lost yet, so it waits for all that is left.
-      if (op_ == Call::Op::renew || op_ == Call::Op::fence) return pending() > 0 ? void() : fail();
+      // A hold that exists is neither confirmed nor lost yet, so it waits for all that is left.
+      if (op_ == Call::Op::renew || op_ == Call::Op::fence || op_ == Call::Op::adopt) {
+        return pending() > 0 ? void() : fail();
+      }
       if (op_ == Call::Op::release || pending() == 0) return settle();
       timer_.set(end_of_grace(), [self = shared_from_this()] { self->settle(); });
     }

@@ -9,6 +9,7 @@
 #include <optional>
 #include <stop_token>
 #include <string_view>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -112,8 +113,7 @@ class Tenure : public std::enable_shared_from_this<Tenure> {
       alarm = alarm_;
       unlock_all(holds_, std::move(done));
     });
-    // Whoever is told "lost" must find the token stopped, and the worker may not have run yet.
-    if (status == UnlockStatus::lost) alarm.request_stop();
+    if (status == UnlockStatus::lost && alarm.stop_possible()) await_stop(alarm);
     return status;
   }
 
@@ -144,6 +144,15 @@ class Tenure : public std::enable_shared_from_this<Tenure> {
 
  private:
   Runtime& runtime() const noexcept { return registry().runtime(); }
+
+  // Whoever is told "lost" must find the token stopped. A worker is about to do that; doing it here
+  // would run the token's callbacks under whatever mutex the caller has.
+  void await_stop(const std::stop_source& alarm) const noexcept {
+    const auto limit = after(Clock::now(), registry().session()->settings.io_timeout);
+    while (!alarm.stop_requested() && Clock::now() < limit) {
+      std::this_thread::sleep_for(std::chrono::microseconds(50));
+    }
+  }
 
   // True for the one caller that ends it.
   bool end() noexcept { return !registry().forked() && !ended_.exchange(true); }

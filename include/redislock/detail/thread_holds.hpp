@@ -20,14 +20,15 @@ class ThreadHolds final : public ThreadState {
     return record != nullptr ? record->tenure.get() : nullptr;
   }
 
-  // Refuses a wait that only the waiting thread itself could end.
+  // Refuses a wait that only the waiting thread itself could end. That includes a reader's second
+  // read hold, which would line up behind a writer that waits for the first.
   static void check_no_deadlock(const Cache::Ref& entry, Access wanted) {
     const Record* record = record_of(entry);
-    if (record == nullptr || record->access.has_room(1, wanted)) return;
-    throw about(entry->key,
-                {Errc::unsupported, record->access.exclusive()
-                                        ? "this thread owns it already, and would wait for itself"
-                                        : "this thread reads under it, and cannot upgrade"})
+    if (record == nullptr) return;
+    const bool upgrades = !record->access.exclusive() && wanted.exclusive();
+    throw about(entry->key, {Errc::unsupported,
+                             upgrades ? "this thread reads under it, and cannot upgrade"
+                                      : "this thread owns it already, and could wait for itself"})
         .error();
   }
 
