@@ -68,12 +68,19 @@ class LeaseSource {
   void start_async(const Request& request, detail::Attempt::Callback callback) const {
     entry_->registry().prepare();
     detail::Terms terms;
+    std::exception_ptr error;
     try {
       terms = this->terms(request);
     } catch (const Error&) {
+      error = std::current_exception();
+    }
+    // Outside the handler, because ThreadSanitizer cannot see threads share an exception safely.
+    if (error) {
       detail::Runtime& runtime = entry_->registry().runtime();
       detail::Task report = [entry = entry_, callback = std::move(callback),
-                             error = std::current_exception()] { callback(error, nullptr); };
+                             error = std::move(error)]() mutable {
+        callback(std::move(error), nullptr);
+      };
       const detail::Runtime::Section section(runtime);
       return runtime.post(detail::Lane::completions, std::move(report));
     }

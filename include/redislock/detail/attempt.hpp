@@ -41,8 +41,9 @@ class Attempt {
   static void run_async(const std::shared_ptr<Attempt>& attempt, Callback callback) {
     auto done = on_worker<Gather::Result>(
         attempt->runtime_, [attempt, callback = std::move(callback)](Gather::Result result) {
-          if (result.failure) return callback(std::make_exception_ptr(result.failure.error()), {});
-          callback(nullptr, attempt->conclude(std::move(result)));
+          if (!result.failure) return callback(nullptr, attempt->conclude(std::move(result)));
+          std::exception_ptr error = std::make_exception_ptr(result.failure.error());
+          callback(std::move(error), nullptr);
         });
     const Runtime::Section section(attempt->runtime_);
     attempt->gather_->start(std::exchange(done, nullptr));
