@@ -45,7 +45,7 @@ std::error_code make_error_code(Errc code) noexcept {
     }
   };
   // Never destroyed, because a static registry may outlive any static here.
-  static const auto* const category = new Category;
+  static const auto* const category = std::make_unique<Category>().release();
   return {static_cast<int>(code), *category};
 }
 

@@ -41,7 +41,7 @@ void encode(Command command, std::string& out) {
 }
 
 const Reply& Reply::operator[](std::size_t index) const noexcept {
-  static const auto* const nil = new Reply;
+  static const auto* const nil = std::make_unique<Reply>().release();  // outlives every static
   return index < elements.size() ? elements[index] : *nil;
 }
 

@@ -42,7 +42,9 @@ class LeaseSource {
   }
   template <std::invocable<std::exception_ptr, Lease> F>
   void acquire_async(Duration wait, std::stop_token stop, F callback) const {
-    acquire_async({.wait = wait, .stop = std::move(stop)}, std::move(callback));
+    Request request{.wait = wait};
+    request.stop = std::move(stop);
+    acquire_async(request, std::move(callback));
   }
 
  protected:

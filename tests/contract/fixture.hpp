@@ -109,7 +109,7 @@ std::string backend_name(const ::testing::TestParamInfo<std::string>& info);
 
 // Declares a suite whose tests run as Suite.Test/backend.
 #define CONTRACT_SUITE(Suite, backends) \
-  using Suite = Contract;               \
+  struct Suite : Contract {};           \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(backends), backend_name)
 
 }  // namespace redislock::contract

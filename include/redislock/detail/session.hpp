@@ -64,7 +64,8 @@ class Session final : public Notices::Listener {
   void hear(const Event& event) override {
     if (events->wants(event.kind) && !events->push(runtime, event)) ++stats.events_dropped;
   }
-  void key_removed(std::string_view key) override;
+  // Without `inline` here, every file that includes this would compile it and the vtable.
+  inline void key_removed(std::string_view key) override;
 
   State state() const noexcept { return state_; }
   // Moves on to a later state, and tells each activity.
