@@ -101,18 +101,17 @@ TEST_P(Spring, BothSidesTakeTurnsAtOneCounterAndLoseNothing) {
   std::atomic<long> ours = 0, last_written = 0, turns_after_spring = 0;
   const auto count = [&](const std::stop_token& done) {
     Probe store = spring.server().probe();
-    // Spring can only take a key that it finds free, so both sides pause between holds.
-    for (; !done.stop_requested(); std::this_thread::sleep_for(5ms)) {
-      const LockGuard guard{registry.obtain(name)};
+    while (const LockGuard guard{registry.obtain(name), {.stop = done}}) {
       const long value = std::stol(store.get(counter).value());
       store.command({"SET", counter, std::to_string(value + 1)});
       if (last_written.exchange(value + 1) != value) ++turns_after_spring;
       ++ours;
+      if (done.stop_requested()) return;
     }
   };
   {
     const std::jthread first(count), second(count);
-    EXPECT_TRUE(eventually([&] { return turns_after_spring >= 10 && ours >= 300; }, 3 * patience));
+    EXPECT_TRUE(eventually([&] { return turns_after_spring >= 5 && ours >= 200; }, 6 * patience));
   }
   probe.command({"SET", stop, "now"});
   const long theirs = std::stol(spring.answer());

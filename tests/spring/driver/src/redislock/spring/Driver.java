@@ -70,7 +70,7 @@ public final class Driver {
     registry = server.registry(prefix, mode, leaseMillis);
   }
 
-  private long count(Lock lock, String counter, String stop) throws InterruptedException {
+  private long count(Lock lock, String counter, String stop) {
     ValueOperations<String, String> values = server.strings().opsForValue();
     long increments = 0;
     for (; values.get(stop) == null; increments++) {
@@ -80,7 +80,6 @@ public final class Driver {
       } finally {
         lock.unlock();
       }
-      Thread.sleep(5);
     }
     return increments;
   }
