@@ -193,4 +193,19 @@ TEST_P(Queue, LocalHandOffsDoNotStarveAnotherRegistry) {
   });
 }
 
+CONTRACT_SUITE(Pollers, all_backends());
+
+TEST_P(Pollers, GetInThoughAnotherRegistryAlwaysHasAWaiter) {
+  const RedisLock busy = theirs.obtain("a");
+  const auto keep_busy = [&](const std::stop_token& stop) {
+    while (const LockGuard guard{busy, {.stop = stop}}) {
+      while (theirs.stats().waiting == 0 && !stop.stop_requested())
+        std::this_thread::sleep_for(1ms);
+    }
+  };
+  const std::jthread first(keep_busy), second(keep_busy);
+  ASSERT_TRUE(eventually([&] { return theirs.stats().acquired > 2; }));
+  EXPECT_TRUE(eventually([&] { return is_available(ours.obtain("a")); }));
+}
+
 }  // namespace redislock::contract

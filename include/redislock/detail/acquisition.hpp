@@ -66,8 +66,13 @@ class Acquisition final : public Activity, private Line::Place {
  private:
   Access access() const noexcept override { return claim_->access; }
 
-  void on_admitted() override {
+  void on_admitted(bool back_to_back) override {
     admitted_ = true;
+    if (back_to_back && !waiter_) {
+      const Time now = this->now();
+      next_attempt_ = after(now, line_.gap_owed(now));
+      if (next_attempt_ > now && next_attempt_ < deadline_) return review_at(next_attempt_);
+    }
     ask();
   }
 

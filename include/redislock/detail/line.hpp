@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -30,7 +31,8 @@ class Line {
    public:
     virtual Access access() const noexcept = 0;
     // It may now ask for the lock. It must call leave() when it has given up or unlocked.
-    virtual void on_admitted() = 0;
+    // `back_to_back`: it waited for the last holder, whose release its request would travel with.
+    virtual void on_admitted(bool back_to_back) = 0;
     // It is a writer that waits for local readers, and may queue in the store meanwhile.
     virtual void on_behind_readers() = 0;
     // The store has answered someone ahead, or failed to.
@@ -48,7 +50,10 @@ class Line {
   };
 
   void join(Place& place) {
-    if (waiting_.empty() && access_.has_room(admitted_, place.access())) return admit(place);
+    if (waiting_.empty() && access_.has_room(admitted_, place.access())) {
+      unbroken_since_ = never;
+      return admit(place);
+    }
     // Only the store knows whether those who hold another number of permits are still live.
     if (admitted_ > 0 && access_.disputes(place.access())) return admit(place);
     place.position_ = waiting_.insert(waiting_.end(), &place);
@@ -56,9 +61,9 @@ class Line {
   }
 
   // Admits at once, whoever else is there: for taking over a hold that exists already.
-  void admit(Place& place) {
+  void admit(Place& place, bool waited = false) {
     if (admitted_++ == 0) access_ = place.access();
-    place.on_admitted();
+    place.on_admitted(waited && admitted_ == 1);
   }
 
   // For one that was not admitted.
@@ -84,6 +89,15 @@ class Line {
     next.on_handoff(grant);
   }
 
+  // Back-to-back holds never leave the key free, which would starve Spring and whoever else cannot
+  // queue. Call this before each: after a long run of them, it says how long to wait first.
+  Span gap_owed(Time now) noexcept {
+    unbroken_since_ = std::min(unbroken_since_, now);
+    if (now - unbroken_since_ < longest_run) return {};
+    unbroken_since_ = never;
+    return gap;
+  }
+
   // Each request for the lock is noted when it is sent, and then once more by one of the next
   // four.
   void note_asking(Time now) noexcept {
@@ -91,7 +105,11 @@ class Line {
     if (silent_since_ == never) silent_since_ = now;
   }
   void note_answer(Time now, bool granted) {
-    if (granted) ++holders_;
+    if (granted) {
+      ++holders_;
+    } else {
+      unbroken_since_ = never;
+    }
     silent_since_ = --asking_ > 0 ? now : never;
     outage_.reset();
     if (std::exchange(news_wanted_, false)) tell_waiting();
@@ -120,11 +138,14 @@ class Line {
   Time silent_since() const noexcept { return silent_since_; }
 
  private:
+  // One poll in twenty finds the gap, and it is long enough for a woken Spring waiter.
+  static constexpr Span longest_run = millis(100), gap = millis(5);
+
   void advance() {
     while (!waiting_.empty() && access_.has_room(admitted_, waiting_.front()->access())) {
       Place& next = *waiting_.front();
       waiting_.pop_front();
-      admit(next);
+      admit(next, true);
     }
     if (!waiting_.empty()) {
       if (access_ == shared_access) waiting_.front()->on_behind_readers();
@@ -146,6 +167,7 @@ class Line {
   std::size_t admitted_ = 0, holders_ = 0, asking_ = 0;
   std::unique_ptr<Failure> outage_;
   Time silent_since_ = never;
+  Time unbroken_since_ = never;
   bool news_wanted_ = false;
 };
 
