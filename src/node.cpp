@@ -75,6 +75,14 @@ void Node::on_closed(const Failure& failure) {
 void Node::check_server(Connection& connection, const Reply& info) {
   auto fields = parse_info(info.is_error() ? "" : info.text);
   const std::string name = endpoint_.label();
+  // Valkey has renamed the field.
+  if (fields["redis_mode"] == "sentinel" || fields["server_mode"] == "sentinel") {
+    return connection.close({Errc::invalid_argument, "it is a sentinel; use redis+sentinel://"});
+  }
+  // Otherwise only the names in its own slots would work, and a scan would miss the rest.
+  if (fields["cluster_enabled"] == "1" && site_.url.kind != Url::Kind::cluster) {
+    return connection.close({Errc::invalid_argument, "it is a Cluster node; use redis+cluster://"});
+  }
   if (site_.url.kind == Url::Kind::quorum) {
     // Checked on every connection, before any vote on it: a restart changes the id.
     const std::string& id = fields["run_id"];

@@ -51,6 +51,9 @@ class Sentinels final : public Topology {
   }
 
   Failure read(const Reply& reply, const Endpoint& from) {
+    if (reply.text.starts_with("ERR unknown command")) {
+      return {Errc::invalid_argument, from.label() + " is not a sentinel; use redis://"};
+    }
     if (reply.is_error()) return failure_of(reply, "the sentinel " + from.label());
     const std::uint64_t port = parse_number(reply[1].text).value_or(0);
     if (reply[0].text.empty() || port == 0 || port > 65'535) {
