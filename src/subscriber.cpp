@@ -59,7 +59,7 @@ void Subscriber::connect(Span delay) {
 
 void Subscriber::on_closed() {
   // Some proxies hang up on a command that they do not know.
-  if (connection_->was_ready() && ++fruitless_connections_ > 3) {
+  if (connection_->was_ready() && !topics_.empty() && ++fruitless_connections_ > 3) {
     warn_of_polling(endpoint_.label() + " drops connections that subscribe");
   }
   for (auto& [channel, topic] : topics_) {
