@@ -56,6 +56,7 @@ class QuorumStore final : public Store {
   struct Member {
     std::unique_ptr<Store> store;
     Time silent_since = never;
+    bool misconfigured = false;  // by its last outcome
   };
 
   // One call to all members. Decides as soon as the answers allow it.
@@ -71,9 +72,9 @@ class QuorumStore final : public Store {
     void count(std::size_t member, Outcome outcome) {
       if (!done_) return;
       ++(outcome.failure ? failed_ : outcome.yes ? yes_ : no_);
-      const bool misconfigured = outcome.failure.code == Errc::invalid_argument;
       outcomes_[member] = std::move(outcome);
-      if (misconfigured) return fail();
+      if (quorum_.members_[member].misconfigured) return fail();
+      if (takes() && awaits_misconfigured()) return;
       if (yes_ >= majority()) return finish(merged(true));
       if (no_ + majority() > size()) return refuse();
       if (yes_ + no_ + pending() < majority()) return fail();
@@ -91,6 +92,14 @@ class QuorumStore final : public Store {
     std::size_t majority() const noexcept { return size() / 2 + 1; }
     std::size_t pending() const noexcept { return size() - yes_ - no_ - failed_; }
     bool takes() const noexcept { return op_ == Call::Op::acquire || op_ == Call::Op::adopt; }
+
+    // It has to reconnect to say so again, so the others would always outrun it.
+    bool awaits_misconfigured() const noexcept {
+      for (std::size_t i = 0; i < size(); ++i) {
+        if (!outcomes_[i] && quorum_.members_[i].misconfigured) return true;
+      }
+      return false;
+    }
 
     // A member that has been silent for long is not waited for at all.
     Time end_of_grace() const {
@@ -173,6 +182,7 @@ class QuorumStore final : public Store {
       members_[i].silent_since = std::min(members_[i].silent_since, runtime_.now());
       members_[i].store->submit(call, [this, vote, i](Outcome outcome) {
         if (!outcome.failure) members_[i].silent_since = never;
+        members_[i].misconfigured = outcome.failure.code == Errc::invalid_argument;
         vote->count(i, std::move(outcome));
       });
     }
