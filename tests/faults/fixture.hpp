@@ -6,6 +6,7 @@
 #include <future>
 #include <redislock/redislock.hpp>
 
+#include "support/calls.hpp"
 #include "support/event_log.hpp"
 #include "support/eventually.hpp"
 #include "support/redis_server.hpp"
@@ -21,38 +22,11 @@ using ::testing::Not;
 using Direction = Relay::Direction;
 using Fault = Relay::Fault;
 
-// Longer than `patience`: what happens within a test did not wait for a lease or a poll this long.
-inline constexpr std::chrono::milliseconds ages = 10min;
 // What a busy machine may add to any deadline.
 inline constexpr std::int64_t slack_ms = 1'000;
 
 // Most tests are about the one name "k".
 inline const std::string key = "app:k";
-
-class Stopwatch {
- public:
-  std::int64_t ms() const { return (Clock::now() - start_) / 1ms; }
-
- private:
-  Clock::time_point start_ = Clock::now();
-};
-
-struct Failure {
-  std::error_code code{};  // empty if nothing was thrown
-  std::string message{};
-  std::int64_t took_ms = 0;
-};
-
-template <class Call>
-Failure failure_of(Call&& call) {
-  const Stopwatch watch;
-  try {
-    static_cast<void>(call());
-    return {.took_ms = watch.ms()};
-  } catch (const Error& error) {
-    return {error.code(), error.what(), watch.ms()};
-  }
-}
 
 inline Failure failure_to_lock(const LockRegistry& registry, const Request& request = {}) {
   return failure_of([&] { return registry.obtain("k").acquire(request); });
@@ -66,28 +40,6 @@ auto in_thread(Call call) {
 inline std::future<Lease> acquire_in_thread(const LeaseSource& source,
                                             const Request& request = {.wait = patience}) {
   return in_thread([=] { return source.acquire(request); });
-}
-
-inline std::future<Lease> acquire_async(const LeaseSource& source,
-                                        const Request& request = {.wait = patience}) {
-  auto outcome = std::make_shared<std::promise<Lease>>();
-  source.acquire_async(request, [outcome](const std::exception_ptr& error, Lease lease) {
-    if (error) return outcome->set_exception(error);
-    outcome->set_value(std::move(lease));
-  });
-  return outcome->get_future();
-}
-
-template <class T>
-bool is_ready(const std::future<T>& future, std::chrono::milliseconds limit = 0ms) {
-  return future.wait_for(limit) == std::future_status::ready;
-}
-
-// Whether the acquisition succeeded. It is unlocked at once.
-inline bool granted(const Lease& lease) { return lease.valid(); }
-
-inline bool becomes_lost(const Lease& lease) {
-  return eventually([&] { return lease.lost().stop_requested(); });
 }
 
 // Connects, and has the server cache the scripts, so that the next request is the call itself.
