@@ -1,0 +1,146 @@
+#include "deployments/fixture.hpp"
+#include "support/deployment_quorum.hpp"
+#include "support/relay.hpp"
+
+namespace redislock::testing {
+namespace {
+
+class Quorum : public DeploymentTest {
+ protected:
+  std::string url_with(const std::string& third) {
+    return "redis+quorum://" + first.address() + ',' + second.address() + ',' + third;
+  }
+
+  bool key_is_on(std::ptrdiff_t members) {
+    return eventually([&] {
+      const Deployment::Servers running = quorum.running();
+      return members == std::count_if(running.begin(), running.end(),
+                                      [](auto* member) { return member->probe().exists(key); });
+    });
+  }
+
+  // Without a queue, a waiter polls.
+  const Options polling{.lease = ages, .io_timeout = patience};
+  QuorumDeployment quorum;
+  RedisServer &first = quorum.server(0), &second = quorum.server(1), &third = quorum.server(2);
+};
+
+TEST_F(Quorum, AHoldIsOnEveryMemberUntilItsRelease) {
+  const LockRegistry registry = open(quorum.url());
+  Lease held = take(registry);
+  EXPECT_TRUE(key_is_on(3));
+  EXPECT_EQ(held.unlock(), UnlockStatus::released);
+  EXPECT_TRUE(key_is_on(0));
+}
+
+// A call that waited for the frozen member would take ages.
+TEST_F(Quorum, NoCallWaitsForAFrozenMinority) {
+  const Options unhurried{.lease = 10 * ages, .io_timeout = ages};
+  const LockRegistry connected = open(quorum.url(), unhurried);
+  connected.ping();
+  first.freeze();
+  const LockRegistry fresh = open(quorum.url(), unhurried);
+  std::future<void> calls = std::async(std::launch::async, [&] {
+    Lease held = take(connected);
+    EXPECT_TRUE(is_busy(fresh));
+    held.renew();
+    EXPECT_GT(held.fencing_token(), 0U);
+    EXPECT_EQ(fresh.list().size(), 1U);
+    EXPECT_EQ(held.unlock(), UnlockStatus::released);
+    second.probe().command({"SET", key, "a vote that only the frozen member could decide"});
+    EXPECT_TRUE(is_busy(fresh));
+  });
+  EXPECT_TRUE(is_ready(calls, patience));
+  first.thaw();
+}
+
+TEST_F(Quorum, AHoldAndItsWaiterOutliveAMinority) {
+  const LockRegistry ours = open(quorum.url()), theirs = open(quorum.url(), polling);
+  Lease held = take(ours);
+  ASSERT_TRUE(key_is_on(3));
+  std::future<Lease> waiter = acquire_async(theirs.obtain("k"));
+  first.kill();
+  held.renew();
+  first.start();  // without the key
+  EXPECT_TRUE(is_busy(open(quorum.url())));
+  held.renew();
+  EXPECT_FALSE(is_ready(waiter));
+  EXPECT_EQ(held.unlock(), UnlockStatus::released);
+  EXPECT_TRUE(granted(waiter.get()));
+}
+
+TEST_F(Quorum, AGrantThatOthersOutvoteIsGivenBack) {
+  const LockRegistry registry = open(quorum.url());
+  for (const RedisServer* member : {&first, &second}) member->probe().command({"SET", key, "x"});
+  EXPECT_TRUE(is_busy(registry));
+  EXPECT_TRUE(eventually([&] { return third.probe().calls("set") > 0; }));
+  EXPECT_TRUE(key_is_on(2));
+  EXPECT_EQ(first.probe().get(key), "x");
+}
+
+TEST_F(Quorum, AGrantWithoutAMajorityIsAnOutageAndIsGivenBack) {
+  const LockRegistry registry = open(quorum.url(), hasty);
+  registry.ping();
+  first.kill();
+  second.kill();
+  third.probe().command({"CONFIG", "RESETSTAT"});
+  EXPECT_THAT(failure_to_take(registry, 0s), fails_with(Errc::unavailable, first.address()));
+  EXPECT_TRUE(eventually([&] { return third.probe().calls("set") > 0; }));
+  EXPECT_TRUE(key_is_on(0));
+}
+
+TEST_F(Quorum, AHoldIsLostWithItsMajority) {
+  const LockRegistry registry = open(quorum.url());
+  Lease held = take(registry);
+  ASSERT_TRUE(key_is_on(3));
+  for (const RedisServer* member : {&first, &second}) member->probe().command({"DEL", key});
+  EXPECT_THAT(failure_of([&] { held.renew(); }), fails_with(Errc::lost));
+  EXPECT_EQ(held.unlock(), UnlockStatus::lost);
+  EXPECT_TRUE(key_is_on(0));
+}
+
+TEST_F(Quorum, TokensGrowAfterTheMemberWithTheLargestIsGone) {
+  const LockRegistry registry = open(quorum.url());
+  third.kill();
+  const auto next_token = [&] {
+    const Lease held = take(registry);
+    return held.fencing_token();
+  };
+  const std::uint64_t far_ahead = next_token() + 3'600'000'000;
+  const std::string last_token = first.probe().keys(key + "~*").at(0);
+  first.probe().command({"SET", last_token, std::to_string(far_ahead)});
+  const std::uint64_t token = next_token();
+  EXPECT_GT(token, far_ahead);
+  first.kill();
+  third.start();
+  EXPECT_GT(next_token(), token);
+}
+
+TEST_F(Quorum, AnAddressListedTwiceIsRefused) {
+  EXPECT_THAT(failure_of([&] { return Client{url_with(first.address())}; }),
+              fails_with(Errc::invalid_argument, "listed twice"));
+}
+
+TEST_F(Quorum, AServerUnderTwoAddressesIsNoMajority) {
+  const Relay alias{first.port()};
+  second.freeze();
+  EXPECT_THAT(failure_to_take(open(url_with(alias.address()), hasty)),
+              fails_with(Errc::invalid_argument, "listed twice"));
+}
+
+TEST_F(Quorum, AServerUnderTwoAddressesIsRefusedThoughOneAnswersLast) {
+  Relay alias{first.port()};
+  alias.set_round_trip_delay(200ms);
+  const LockRegistry registry = open(url_with(alias.address()), hasty);
+  Failure failure;
+  EXPECT_TRUE(eventually([&] { return (failure = failure_to_take(registry)).code.value() != 0; }));
+  EXPECT_THAT(failure, fails_with(Errc::invalid_argument, "listed twice"));
+  EXPECT_THAT(failure_to_take(registry), fails_with(Errc::invalid_argument, "listed twice"));
+
+  alias.retarget(third.port());
+  alias.cut();
+  EXPECT_TRUE(eventually([&] { return !failure_to_take(registry).code; }));
+}
+
+}  // namespace
+}  // namespace redislock::testing

@@ -1,0 +1,118 @@
+#include "deployments/fixture.hpp"
+#include "support/deployment_sentinel.hpp"
+
+namespace redislock::testing {
+namespace {
+
+class Sentinel : public DeploymentTest {
+ protected:
+  SentinelDeployment deployment;
+};
+
+TEST_F(Sentinel, DeadAndFrozenSentinelsArePassedOver) {
+  deployment.sentinel(0).kill();
+  deployment.sentinel(1).freeze();
+  const LockRegistry registry = open(deployment.url(), {.lease = ages, .io_timeout = ages});
+  std::future<Lease> request = acquire_async(registry.obtain("k"));
+  ASSERT_TRUE(is_ready(request, patience));
+  EXPECT_TRUE(granted(request.get()));
+}
+
+TEST_F(Sentinel, WithoutSentinelsOnlyANewClientFails) {
+  const LockRegistry ours = open(deployment.url()), theirs = open(deployment.url());
+  ours.ping();
+  theirs.ping();
+  for (std::size_t i = 0; i < SentinelDeployment::sentinel_count; ++i) {
+    deployment.sentinel(i).kill();
+  }
+  EXPECT_TRUE(passes_lock(ours, theirs));
+  EXPECT_THAT(ours.list(), IsEmpty());
+  EXPECT_THAT(failure_to_take(open(deployment.url())),
+              fails_with(Errc::unavailable, deployment.sentinel(2).address()));
+}
+
+TEST_F(Sentinel, AnUnknownPrimaryIsNamed) {
+  deployment.sentinel(0).kill();
+  EXPECT_THAT(failure_to_take(open(deployment.url() + "-typo")),
+              fails_with(Errc::invalid_argument, "main-typo"));
+}
+
+TEST_F(Sentinel, AUrlOfTheWrongFormSaysWhatToUse) {
+  EXPECT_THAT(failure_to_take(open(deployment.sentinel(0).url())),
+              fails_with(Errc::invalid_argument, "use redis+sentinel://"));
+  EXPECT_THAT(failure_to_take(open("redis+sentinel://" + deployment.primary().address() + "/main")),
+              fails_with(Errc::invalid_argument, "is not a sentinel"));
+}
+
+TEST_F(Sentinel, TheDatabaseAndThePasswordAreThePrimarys) {
+  Probe primary = deployment.primary().probe();
+  primary.command({"ACL", "SETUSER", "alice", "on", ">secret", "~*", "&*", "+@all"});
+  const LockRegistry registry =
+      open({.url = deployment.url() + "/3", .credentials = {"alice", "secret"}});
+  const Lease held = take(registry);
+  EXPECT_THAT(primary.command({"CLIENT", "LIST"}).text, HasSubstr("user=alice"));
+  primary.command({"SELECT", "3"});
+  EXPECT_TRUE(primary.exists(key));
+}
+
+TEST_F(Sentinel, CommandsRenewalsAndWakeUpsLeaveADeposedPrimaryThatStillAnswers) {
+  deployment.sentinel(0).kill();
+  const LockRegistry ours = open(deployment.url()), theirs = open(deployment.url());
+  const RedisServer& deposed = deployment.primary();
+  Lease held = take(ours);
+  std::future<Lease> waiter = acquire_async(theirs.obtain("k"), {.wait = ages});
+  ASSERT_TRUE(has_one_queued(ours));
+  const Lease renewed = ours.obtain("renewed").acquire({.lease = 2 * renewed_lease});
+  deployment.await_replication();
+
+  deployment.failover();
+  Probe successor = deployment.primary().probe();
+  ASSERT_TRUE(events.wait_for(Event::Kind::disconnected, 2));
+  EXPECT_THAT(messages(Event::Kind::disconnected),
+              Each(HasSubstr(deposed.address() + ": it is no longer the primary")));
+
+  const Lease fresh = take(ours, "fresh");
+  EXPECT_TRUE(successor.exists("app:fresh"));
+  EXPECT_TRUE(eventually([&, before = successor.pttl("app:renewed")]() mutable {
+    const std::int64_t now = successor.pttl("app:renewed");
+    return now > std::exchange(before, now);
+  }));
+  EXPECT_TRUE(renewed.valid());
+  EXPECT_TRUE(eventually([&] {
+    return successor.command({"PUBSUB", "CHANNELS", "redislock:*"}).elements.size() == 1;
+  }));
+  EXPECT_EQ(held.unlock(), UnlockStatus::released);
+  ASSERT_TRUE(is_ready(waiter, patience));
+  EXPECT_TRUE(granted(waiter.get()));
+}
+
+TEST_F(Sentinel, ACrashKeepsAReplicatedHoldAndReportsALostOne) {
+  const LockRegistry ours = open(deployment.url()), theirs = open(deployment.url());
+  Lease replicated = take(ours);
+  const std::uint64_t token = replicated.fencing_token();
+  std::future<Lease> waiter = acquire_async(theirs.obtain("k"), {.wait = ages});
+  ASSERT_TRUE(has_one_queued(ours));
+  deployment.await_replication();
+  deployment.cut_replication();
+  Lease unreplicated = take(ours, "unreplicated");
+
+  deployment.crash_primary();
+  replicated.renew();
+  EXPECT_THAT(failure_of([&] { unreplicated.renew(); }), fails_with(Errc::lost));
+  EXPECT_TRUE(becomes_lost(unreplicated));
+  EXPECT_FALSE(is_ready(waiter));
+  EXPECT_EQ(replicated.unlock(), UnlockStatus::released);
+  ASSERT_TRUE(is_ready(waiter, patience));
+  const Lease next = waiter.get();
+  EXPECT_GT(next.fencing_token(), token);
+}
+
+TEST_F(Sentinel, AServerThatTheSentinelsWronglyNameIsNotUsed) {
+  const RedisServer other;
+  deployment.primary().probe().command({"REPLICAOF", "127.0.0.1", std::to_string(other.port())});
+  EXPECT_THAT(failure_to_take(open(deployment.url(), hasty), 0s),
+              fails_with(Errc::unavailable, "not a primary"));
+}
+
+}  // namespace
+}  // namespace redislock::testing
