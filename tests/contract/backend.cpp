@@ -1,9 +1,11 @@
 #include "backend.hpp"
 
+#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <thread>
 
+#include "support/eventually.hpp"
 #include "support/probe.hpp"
 #include "support/redis_server.hpp"
 
@@ -40,9 +42,16 @@ void Backend::pass(std::chrono::milliseconds time) {
 
 void Backend::erase(const std::string& key) {
   if (store_) return store_->lose(key);
-  for (testing::RedisServer* server : deployment_->primaries_for(key)) {
-    server->probe().command({"DEL", key});
-  }
+  const testing::Deployment::Servers servers = deployment_->primaries_for(key);
+  // A quorum grants before its last member has, and that one would set the key after the DEL. A
+  // member that refused never comes to agree.
+  const auto agree = [&] {
+    return std::all_of(servers.begin(), servers.end(), [&](const testing::RedisServer* server) {
+      return server->probe().exists(key) == servers.front()->probe().exists(key);
+    });
+  };
+  static_cast<void>(testing::eventually(agree, std::chrono::seconds{2}));
+  for (const testing::RedisServer* server : servers) server->probe().command({"DEL", key});
 }
 
 testing::Deployment& Backend::deployment() const {
