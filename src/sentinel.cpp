@@ -36,6 +36,13 @@ class Sentinels final : public Topology {
 
  private:
   static constexpr Span poll_interval = millis(200);
+  // Sentinels tell each other of a failover every two seconds.
+  static constexpr Span spreading_time = millis(10'000);
+
+  struct Failover {
+    Endpoint deposed{}, witness{};  // the witness is the sentinel that told of it
+    Time spread_by{};
+  };
 
   void poll() {
     // The sentinel that named a failing primary may be cut off together with it.
@@ -60,24 +67,31 @@ class Sentinels final : public Topology {
       return {Errc::invalid_argument, fmt::format("the sentinel {} knows no primary named {}",
                                                   from.label(), quote(site_.url.primary_name))};
     }
+    const Endpoint named{reply[0].text, static_cast<std::uint16_t>(port)};
+    // The deposed primary would still grant locks, and none of them would count.
+    if (named == last_.deposed && from != last_.witness && site_.reactor.now() < last_.spread_by) {
+      return outage("the sentinel " + from.label() + " still names the former primary");
+    }
     // Staying with one sentinel avoids hopping between views while a failover spreads.
     std::stable_partition(sentinels_.begin(), sentinels_.end(),
                           [&from](const auto& sentinel) { return sentinel->endpoint() == from; });
-    move_to({reply[0].text, static_cast<std::uint16_t>(port)});
+    move_to(named, from);
     return {};
   }
 
-  void move_to(const Endpoint& endpoint) {
+  void move_to(const Endpoint& endpoint, const Endpoint& witness) {
     if (primary_ && primary_->endpoint() == endpoint) return;
     const auto deposed = std::exchange(primary_, std::make_shared<Node>(site_, endpoint));
     suspected_ = false;
     if (!deposed) return plan_poll();
+    last_ = {deposed->endpoint(), witness, site_.reactor.now() + spreading_time};
     primary_->succeed(*deposed);
   }
 
   Site& site_;
   std::vector<std::shared_ptr<Node>> sentinels_;  // the next to ask comes first
   std::shared_ptr<Node> primary_;
+  Failover last_;
   Survey survey_;
   Span timeout_{};
   bool suspected_ = false;

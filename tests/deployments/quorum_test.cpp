@@ -131,7 +131,7 @@ TEST_F(Quorum, AServerUnderTwoAddressesIsNoMajority) {
 TEST_F(Quorum, AServerUnderTwoAddressesIsRefusedThoughOneAnswersLast) {
   Relay alias{first.port()};
   alias.set_round_trip_delay(200ms);
-  const LockRegistry registry = open(url_with(alias.address()), hasty);
+  const LockRegistry registry = open(url_with(alias.address()), polling);
   Failure failure;
   EXPECT_TRUE(eventually([&] { return (failure = failure_to_take(registry)).code.value() != 0; }));
   EXPECT_THAT(failure, fails_with(Errc::invalid_argument, "listed twice"));

@@ -114,5 +114,31 @@ TEST_F(Sentinel, AServerThatTheSentinelsWronglyNameIsNotUsed) {
               fails_with(Errc::unavailable, "not a primary"));
 }
 
+using SentinelsThatDisagree = DeploymentTest;
+
+TEST_F(SentinelsThatDisagree, LeadBackToAFormerPrimaryOnlyOnceTheNewsIsOld) {
+  const RedisServer former, successor;
+  const ServerOptions watcher{
+      .config = "sentinel monitor main 127.0.0.1 " + std::to_string(former.port()) + " 2\n",
+      .sentinel = true};
+  RedisServer informed{watcher}, behind{watcher};
+  behind.kill();
+  const LockRegistry registry =
+      open("redis+sentinel://" + informed.address() + ',' + behind.address() + "/main");
+  registry.ping();
+  informed.probe().command({"SENTINEL", "REMOVE", "main"});
+  informed.probe().command(
+      {"SENTINEL", "MONITOR", "main", "127.0.0.1", std::to_string(successor.port()), "2"});
+  ASSERT_TRUE(events.wait_for(Event::Kind::disconnected));
+  const Lease held = take(registry);
+  ASSERT_TRUE(successor.probe().exists(key));
+
+  informed.kill();
+  behind.start();
+  for (int round = 0; round < 2; ++round) EXPECT_EQ(registry.list().size(), 1U);  // each asks anew
+  EXPECT_TRUE(events.wait_for(Event::Kind::disconnected, 2));
+  EXPECT_THAT(registry.list(), IsEmpty());
+}
+
 }  // namespace
 }  // namespace redislock::testing
