@@ -1,4 +1,6 @@
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 
 #include "deployments/fixture.hpp"
 #include "support/deployment_single.hpp"
@@ -115,6 +117,20 @@ TEST_F(Tls, AFileThatCannotBeUsedIsNamed) {
                             authority.issue("DNS:b.test").key_file};
   EXPECT_THAT(failure_to_take(open(presenting(trusting(server.url()), mismatched))),
               fails_with(Errc::tls, mismatched.key_file));
+}
+
+TEST_F(Tls, AReplacedFileOfCertificateAndKeyIsPickedUp) {
+  const RedisServer server = serve("IP:127.0.0.1", "yes");
+  const auto bundle = [&](const Identity& identity) {
+    std::ostringstream pem;
+    pem << std::ifstream{identity.cert_file}.rdbuf() << std::ifstream{identity.key_file}.rdbuf();
+    return server.dir().write("client.pem", pem.str());
+  };
+  const LockRegistry registry =
+      open(trusting(server.url()) + "&cert=" + bundle(stranger.issue("DNS:client.test")));
+  EXPECT_THAT(failure_to_take(registry), fails_with(Errc::tls));
+  bundle(authority.issue("DNS:client.test"));
+  EXPECT_TRUE(eventually([&] { return !failure_to_take(registry).code; }));
 }
 
 TEST_F(Tls, APlainPortIsRefusedWithAHint) {

@@ -24,11 +24,11 @@ Deployment::Deployment(std::size_t nodes, const DeploymentOptions& options,
 
 ServerOptions Deployment::server_options(const std::string& config) const {
   if (!authority_) return {.config = config};
-  return {.config = fmt::format("tls-cert-file {:?}\ntls-key-file {:?}\ntls-ca-cert-file {:?}\n"
-                                "tls-auth-clients no\ntls-replication yes\ntls-cluster yes\n{}",
-                                identity_.cert_file, identity_.key_file, authority_->ca_file(),
-                                config),
-          .tls = true};
+  return {
+      .config = fmt::format("tls-cert-file {:?}\ntls-key-file {:?}\ntls-ca-cert-file {:?}\n"
+                            "tls-auth-clients no\ntls-replication yes\ntls-cluster yes\n{}",
+                            identity_.cert_file, identity_.key_file, authority_->ca_file(), config),
+      .tls = true};
 }
 
 std::string Deployment::url_of(std::string_view suffix, std::string_view location) const {
