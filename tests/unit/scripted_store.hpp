@@ -82,13 +82,14 @@ class SteppedTest : public ::testing::Test {
     Caller& caller = callers_.emplace_back();
     const Terms terms = session_->settings.terms(request, forever);
     step([&] {
-      caller.acquisition = std::make_shared<Acquisition>(
-          session_, Target{&line_, &key_, access}, terms, after(runtime().now(), terms.wait),
-          [&caller](std::shared_ptr<Hold> hold, Failure failure) {
-            caller.hold = std::move(hold);
-            caller.failure = std::move(failure);
-            caller.finished = true;
-          });
+      caller.acquisition =
+          std::make_shared<Acquisition>(session_, Target{&line_, &key_, access}, terms,
+                                        runtime().now(), after(runtime().now(), terms.wait),
+                                        [&caller](std::shared_ptr<Hold> hold, Failure failure) {
+                                          caller.hold = std::move(hold);
+                                          caller.failure = std::move(failure);
+                                          caller.finished = true;
+                                        });
       caller.acquisition->start(false);
     });
     return caller;

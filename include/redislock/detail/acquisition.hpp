@@ -26,14 +26,14 @@ class Acquisition final : public Activity, private Line::Place {
   using Done = std::function<void(std::shared_ptr<Hold>, Failure)>;
 
   Acquisition(std::shared_ptr<Session> session, const Target& target, const Terms& terms,
-              Time deadline, Done done)
+              Time started, Time deadline, Done done)
       : Activity(std::move(session)),
         line_(*target.line),
         previous_(target.previous),
         terms_(terms),
         done_(std::move(done)),
         claim_(session_->make_claim(*target.key, target.access)),
-        started_(now()),
+        started_(started),
         deadline_(deadline),
         last_call_(std::max(deadline, after(started_, session_->settings.io_timeout))),
         timer_(session_->runtime),

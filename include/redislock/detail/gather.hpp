@@ -48,8 +48,9 @@ class Gather : public std::enable_shared_from_this<Gather> {
   // May complete before it returns.
   void start(Done done) {
     done_ = std::move(done);
-    deadline_ = after(session_->runtime.now(), terms_.wait);
-    acquire_next();
+    const Time now = session_->runtime.now();
+    deadline_ = after(now, terms_.wait);
+    acquire_next(now);
   }
 
   // Before start() too.
@@ -59,9 +60,9 @@ class Gather : public std::enable_shared_from_this<Gather> {
   }
 
  private:
-  void acquire_next() {
+  void acquire_next(Time now) {
     const auto next = std::make_shared<Acquisition>(
-        session_, targets_[holds_.size()], terms_, deadline_,
+        session_, targets_[holds_.size()], terms_, now, deadline_,
         [self = shared_from_this()](std::shared_ptr<Hold> hold, Failure failure) {
           self->receive(std::move(hold), std::move(failure));
         });
@@ -79,7 +80,7 @@ class Gather : public std::enable_shared_from_this<Gather> {
   }
 
   void proceed() {
-    if (holds_.size() < targets_.size()) return acquire_next();
+    if (holds_.size() < targets_.size()) return acquire_next(session_->runtime.now());
     for (const auto& hold : holds_) {
       if (!hold->check()) return give_back(hold->failure());
     }
@@ -97,8 +98,9 @@ class Gather : public std::enable_shared_from_this<Gather> {
           std::exchange(self->holds_, {}),
           [self, failure, again, awaited](UnlockStatus /*status*/) {
             if (!awaited) return;
-            self->session_->runtime.defer(
-                [self, failure, again] { again ? self->acquire_next() : self->finish(failure); });
+            self->session_->runtime.defer([self, failure, again] {
+              again ? self->acquire_next(self->session_->runtime.now()) : self->finish(failure);
+            });
           },
           true);
       if (!awaited) self->finish(failure);
