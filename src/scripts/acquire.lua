@@ -3,12 +3,12 @@
 -- Gives a number if granted: the token, or 1. Gives {ms to wait or -1, 1 if the holder is no
 -- redislock client, place} if refused, and the holders' mode if they have another number of permits.
 --include arguments
-local holder = redis.call('GET', lock)
-local queue_only = ARGV[7] == '1'
-if not (holder or readers or fence or queue_only or (queue and redis.pcall('EXISTS', queue) == 1)) then
+local has_waited = ARGV[6] and (ARGV[6] ~= '0' or ARGV[7])
+if not (readers or fence or has_waited) and redis.pcall('EXISTS', lock, queue or lock) == 0 then
   redis.call('SET', lock, value, 'PX', ARGV[3])
   return 1
 end
+local holder, queue_only = redis.call('GET', lock), ARGV[7] == '1'
 --include hold
 --include queue
 local lease, entry, place = tonumber(ARGV[3]), ARGV[4] ~= '' and ARGV[4], tonumber(ARGV[6]) or 0

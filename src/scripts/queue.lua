@@ -8,11 +8,15 @@ local function leave(entry)
   redis.call('ZREM', turns, entry)
 end
 
+-- Every waiter repeats this at each poll, so the keys get time to spare and are seldom extended.
 local function join(entry, life, place)
-  redis.call('ZADD', queue, 'NX', place, entry)
-  outlive(queue, life)
-  redis.call('ZADD', turns, now() + life, entry)
-  outlive(turns, life)
+  if redis.call('ZADD', queue, 'NX', place, entry) == 1 then outlive(queue, 2 * life) end
+  if redis.call('ZADD', turns, now() + life, entry) == 1 then
+    outlive(turns, 2 * life)
+  elseif redis.call('PTTL', turns) < life then
+    outlive(queue, 2 * life)
+    outlive(turns, 2 * life)
+  end
 end
 
 -- Gives turns, in arrival order, to the entries that fit beside `count` holders of mode `inside`,
