@@ -133,7 +133,15 @@ void Reactor::flush_soon(const std::shared_ptr<Channel>& channel) {
   if (!std::exchange(channel->dirty_, true)) dirty_.push_back(channel);
 }
 
-void Reactor::enter() noexcept { mutex().lock(); }
+// Most Sections are over sooner than a thread can go to sleep.
+void Reactor::enter() noexcept {
+  if (mutex().try_lock()) return;
+  for (const Time limit = BootClock::now() + std::chrono::microseconds(5);
+       BootClock::now() < limit;) {
+    if (mutex().try_lock()) return;
+  }
+  mutex().lock();
+}
 
 void Reactor::leave() noexcept {
   if (stopped_) return mutex().unlock();
@@ -152,7 +160,9 @@ void Reactor::leave_and_sleep(Sleeper& sleeper) noexcept {
   sem_init(&sleeper.semaphore, 0, 0);
   sleeper.parked = true;
   unlock_and_wake();
-  while (sem_wait(&sleeper.semaphore) != 0) {
+  if (!linger_.until([&sleeper] { return sem_trywait(&sleeper.semaphore) == 0; })) {
+    while (sem_wait(&sleeper.semaphore) != 0) {
+    }
   }
   sem_destroy(&sleeper.semaphore);
 }
@@ -170,7 +180,7 @@ void Reactor::read_own_reply(Sleeper& sleeper) {
     std::array<pollfd, 2> waited{
         {{descriptor->get(), POLLIN, 0}, {reader_doorbell_.get(), POLLIN, 0}}};
     unlock_and_wake();
-    poll(waited.data(), waited.size(), -1);
+    linger_.wait([&waited](int timeout) { return poll(waited.data(), waited.size(), timeout); });
     enter();
     reader_ = nullptr;
     eventfd_t rings = 0;
@@ -204,7 +214,9 @@ void Reactor::unschedule(Timer& timer) noexcept { timers_.erase({timer.time(), &
 void Reactor::run() {
   std::array<epoll_event, 64> events{};
   for (;;) {
-    const int count = epoll_wait(epoll_.get(), events.data(), events.size(), -1);
+    const int count = linger_.wait([&](int timeout) {
+      return epoll_wait(epoll_.get(), events.data(), events.size(), timeout);
+    });
     enter();
     if (stopped_) return mutex().unlock();
     doorbell_rung_ = false;

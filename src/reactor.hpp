@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "descriptor.hpp"
+#include "linger.hpp"
 #include "redislock/detail/runtime.hpp"
 #include "redislock/detail/worker_pool.hpp"
 
@@ -87,6 +88,7 @@ class Reactor final : public Runtime {
   bool doorbell_rung_ = false, reader_doorbell_rung_ = false;
   Time alarm_time_ = never;
   Sleeper* reader_ = nullptr;  // the caller that is waiting on a socket
+  Linger linger_;
 
   std::set<std::pair<Time, Timer*>> timers_;
   std::unordered_map<std::uint64_t, std::shared_ptr<Channel>> channels_;
