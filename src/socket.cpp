@@ -91,7 +91,7 @@ void Socket::on_ready(bool readable, bool writable) {
 
 void Socket::read() {
   std::array<char, 65'536> buffer;
-  const ssize_t size = recv(fd_->get(), buffer.data(), buffer.size(), 0);
+  const ssize_t size = recv(fd_->get(), buffer.data(), sizeof buffer, 0);
   if (size == 0) return broken("the server closed the connection");
   if (size < 0)
     return errno == EAGAIN ? void() : broken("the connection broke: " + errno_text(errno));
