@@ -3,7 +3,7 @@
 
 # LLVM 16, or the nearest release that the distribution has.
 case "$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" in
-trixie) llvm=19 llvm_runtime=libclang-rt-19-dev ;;
+  trixie) llvm=19 llvm_runtime=libclang-rt-19-dev ;;
   *) llvm=16 llvm_runtime=libclang-rt-16-dev ;;
 esac
 llvm_packages=({clang,clang-format,clang-tidy,llvm}-"$llvm" "$llvm_runtime")
