@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from conan import ConanFile
 from conan.errors import ConanInvalidConfiguration
@@ -17,8 +17,9 @@ class Redislock(ConanFile):
     license = "MIT"
     topics = ("redis", "valkey", "lock", "mutex", "distributed")
     package_type = "library"
-    settings = ("os", "arch", "compiler", "build_type")
-    options: ClassVar = {"shared": [True, False], "with_tls": [True, False]}
+    # Conan replaces these two with objects of its own, which have no published types.
+    settings: ClassVar[Any] = ("os", "arch", "compiler", "build_type")
+    options: ClassVar[Any] = {"shared": [True, False], "with_tls": [True, False]}
     default_options: ClassVar = {"shared": False, "with_tls": True}
     generators = "CMakeDeps"
     exports_sources = ("CMakeLists.txt", "LICENSE", "cmake/*", "include/*", "src/*")
