@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <regex>
 #include <string>
 #include <string_view>
 
@@ -93,17 +94,24 @@ Finding check_persistence(const ServerReport& server) {
           "set appendfsync always"};
 }
 
-Finding check_replication(const ServerReport& server, std::string_view url) {
+Finding check_replication(const ServerReport& server, const std::string& url) {
   const auto role = info_field(server, "role");
   const auto replicas = info_field(server, "connected_slaves");
-  if (role.empty()) return unreadable("the URL has replicas=1 if the server has replicas");
-  if (role != "master") return {Verdict::fail, "this is a replica", "use the primary's address"};
-  if (replicas == "0") return {Verdict::ok, "a primary with no replicas"};
-  const auto observed = fmt::format("a primary with {} replica(s)", replicas);
-  const auto query = url.substr(std::min(url.rfind('?'), url.size()));
-  if (query.find("replicas=") != query.npos && query.find("replicas=0") == query.npos) {
-    return {Verdict::ok, observed + "; grants wait for acknowledgement"};
+  if (role.empty() || replicas.empty()) {
+    return unreadable("the URL has replicas=1 if the server has replicas");
   }
+  if (role != "master") return {Verdict::fail, "this is a replica", "use the primary's address"};
+  const auto observed = replicas == "0" ? "a primary with no replicas"
+                                        : fmt::format("a primary with {} replica(s)", replicas);
+  std::smatch asked;
+  std::regex_search(url, asked,
+                    std::regex("[?&]replicas=0*([1-9][0-9]*)[^@]*$", std::regex::icase));
+  if (!asked.empty() && std::stoll(asked[1]) > std::stoll(replicas)) {
+    return {Verdict::fail, fmt::format("{}, and the URL has replicas={}", observed, asked.str(1)),
+            "add a replica, or ask for fewer"};
+  }
+  if (!asked.empty()) return {Verdict::ok, observed + "; grants wait for acknowledgement"};
+  if (replicas == "0") return {Verdict::ok, observed};
   return {Verdict::warn, observed + "; a failover can forget a lock",
           "add replicas=1 to the URL's parameters, and use fencing tokens"};
 }

@@ -74,8 +74,11 @@ TEST_F(ToolDoctor, JudgesReplication) {
   ASSERT_TRUE(eventually([&] { return replica.probe().info("master_link_status") == "up"; }));
 
   EXPECT_THAT(tool({"doctor"}).out, AllOf(finds("warn", "replication"), HasSubstr("replicas=1")));
-  EXPECT_THAT(tool({"doctor", "--url", server.url() + "?replicas=1"}).out,
-              finds("ok", "replication"));
+  for (const char* one : {"?replicas=1", "?Replicas=1", "?replicas=01"}) {
+    EXPECT_THAT(tool({"doctor", "--url", server.url() + one}).out, finds("ok", "replication"));
+  }
+  EXPECT_THAT(tool({"doctor", "--url", server.url() + "?replicas=2"}).out,
+              AllOf(finds("FAIL", "replication"), HasSubstr("replicas=2")));
   const auto on_replica = tool({"doctor", "--url", replica.url()});
   EXPECT_EQ(on_replica.status, 1);
   EXPECT_THAT(on_replica.out, HasSubstr("use the primary's address"));
