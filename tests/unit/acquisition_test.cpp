@@ -22,6 +22,23 @@ TEST_F(AcquisitionSteps, ReadersAskTogetherButNotPastAWriter) {
   EXPECT_EQ(unanswered(), 0U);
 }
 
+TEST_F(AcquisitionSteps, AGapDoesNotPutAReaderBehindALaterWriter) {
+  Hold& first = hold();
+  const Caller& second = ask({.fence = true});  // takes no hand-off
+  ask({}, shared_access);
+  ask({}, shared_access);
+  ask({});
+  step([&] { first.unlock([](UnlockStatus) {}); });
+  answer(Op::release, {.yes = true});
+  answer(Op::acquire, {.yes = true});
+  pass(Hours(1));  // long enough to owe a gap
+  step([&] { second.hold->unlock([](UnlockStatus) {}); });
+  answer(Op::release, {.yes = true});
+  EXPECT_FALSE(take(Op::acquire).call.queue_only);
+  EXPECT_FALSE(take(Op::acquire).call.queue_only);
+  EXPECT_TRUE(take(Op::acquire).call.queue_only);
+}
+
 TEST_F(AcquisitionSteps, AWritersPlaceInTheQueueDoesNotHideAReadersOutage) {
   const Caller& reader = ask({}, shared_access);
   answer(Op::acquire, never_sent());

@@ -68,7 +68,8 @@ class Acquisition final : public Activity, private Line::Place {
 
   void on_admitted(bool back_to_back) override {
     admitted_ = true;
-    if (back_to_back && !waiter_) {
+    // Only a writer waits out a gap: a reader would be overtaken by those admitted with it.
+    if (back_to_back && access().exclusive() && !waiter_) {
       const Time now = this->now();
       next_attempt_ = after(now, line_.gap_owed(now));
       if (next_attempt_ > now && next_attempt_ < deadline_) return review_at(next_attempt_);
