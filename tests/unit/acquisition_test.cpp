@@ -39,6 +39,22 @@ TEST_F(AcquisitionSteps, AGapDoesNotPutAReaderBehindALaterWriter) {
   EXPECT_TRUE(take(Op::acquire).call.queue_only);
 }
 
+TEST_F(AcquisitionSteps, AGapThatOutlastsTheWaitDoesNotMakeAFreeLockBusy) {
+  Hold& first = hold();
+  const Caller& second = ask({.fence = true});
+  const Caller& third = ask({.wait = Hours(2), .fence = true});
+  step([&] { first.unlock([](UnlockStatus) {}); });
+  answer(Op::release, {.yes = true});
+  answer(Op::acquire, {.yes = true});
+  pass(Hours(1));
+  step([&] { second.hold->unlock([](UnlockStatus) {}); });
+  answer(Op::release, {.yes = true});
+  EXPECT_EQ(unanswered(), 0U);
+  pass(Hours(2));
+  answer(Op::acquire, {.yes = true});
+  EXPECT_TRUE(third.hold);
+}
+
 TEST_F(AcquisitionSteps, AWritersPlaceInTheQueueDoesNotHideAReadersOutage) {
   const Caller& reader = ask({}, shared_access);
   answer(Op::acquire, never_sent());

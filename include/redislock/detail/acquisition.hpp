@@ -71,8 +71,11 @@ class Acquisition final : public Activity, private Line::Place {
     // Only a writer waits out a gap: a reader would be overtaken by those admitted with it.
     if (back_to_back && access().exclusive() && !waiter_) {
       const Time now = this->now();
-      next_attempt_ = after(now, line_.gap_owed(now));
-      if (next_attempt_ > now && next_attempt_ < deadline_) return review_at(next_attempt_);
+      next_attempt_ = after(now, std::min(line_.gap_owed(now), (deadline_ - now) / 2));
+      if (next_attempt_ > now) {
+        // The key is free, so it is asked for even if this timer is late.
+        return timer_.set(next_attempt_, [this, self = shared_from_this()] { ask(); });
+      }
     }
     ask();
   }
