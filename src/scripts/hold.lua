@@ -1,4 +1,5 @@
--- Ownership and leases. Mutual exclusion rests on this file alone.
+-- Ownership and leases. Mutual exclusion rests on this file, the checks that use it, and the short
+-- cuts for an uncontended lock at the top of acquire.lua and release.lua.
 local micros
 local function now_us()
   if not micros then

@@ -1,7 +1,7 @@
 -- Who tries next. Callers run all of this under pcall: losing it may cost time or order only.
 -- An entry is "mode value verb channel". The queue key scores it by arrival, and the turn key by
 -- the server time at which it lapses, which a turn brings forward.
-local TURN = 250
+local TURN = 250 -- turn_length in store.hpp
 
 local function leave(entry)
   redis.call('ZREM', queue, entry)

@@ -55,7 +55,7 @@ struct Waiter {
   std::int64_t place = 0;         // its arrival in the queue, kept if its entry lapses
 };
 
-// How long a free lock is reserved for the waiter that was woken.
+// How long a free lock is reserved for the waiter that was woken: TURN in queue.lua.
 inline constexpr Span turn_length = millis(250);
 
 // One atomic step. Each is safe to send twice, and none but a release shortens a lease.
