@@ -146,6 +146,15 @@ void require(std::string& value, const char* option, const char* variable) {
   if (value.empty()) throw usage_error(fmt::format("give {} or set {}", option, variable));
 }
 
+// Windows line ends or a stray space in a file of variables would give one host locks of its own.
+void refuse_padded_prefix_variable() {
+  const std::string prefix = environment("REDISLOCK_PREFIX");
+  if (prefix.empty() || !(is_space(prefix.front()) || is_space(prefix.back()))) return;
+  throw usage_error(fmt::format(
+      "REDISLOCK_PREFIX \"{}\" starts or ends with white space; remove it, or give --prefix",
+      prefix));
+}
+
 }  // namespace
 
 std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
@@ -184,6 +193,7 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   }
   if (arguments.interval.count() == 0) throw usage_error("--interval must be more than zero");
   require(arguments.url, "--url", "REDISLOCK_URL");
+  if (arguments.prefix.empty()) refuse_padded_prefix_variable();
   require(arguments.prefix, "--prefix", "REDISLOCK_PREFIX");
   arguments.password = environment("REDISLOCK_PASSWORD");
   return arguments;

@@ -14,6 +14,8 @@
 
 namespace redislock::tool {
 
+inline bool is_space(char c) { return std::isspace(static_cast<unsigned char>(c)) != 0; }
+
 inline std::optional<double> seconds_per_unit(std::string unit) {
   struct Unit {
     double seconds;
@@ -42,7 +44,6 @@ inline std::optional<std::chrono::milliseconds> parse_duration(std::string_view 
     text.remove_prefix(taken.size());
     return taken;
   };
-  const auto is_space = [](unsigned char c) { return std::isspace(c) != 0; };
 
   std::chrono::duration<double> total{};
   bool first = true;

@@ -43,6 +43,15 @@ TEST_F(ToolUsage, ServerAndPrefixHaveNoDefault) {
   expect_failure(tool({"ls", "--url", server.url()}), 64, "REDISLOCK_PREFIX");
 }
 
+TEST_F(ToolUsage, WhiteSpaceAroundThePrefixIsTakenOnlyFromTheOption) {
+  for (const std::string prefix : {"app\r", "app ", " app"}) {
+    env = {"REDISLOCK_URL=" + server.url(), "REDISLOCK_PREFIX=" + prefix, "REDISLOCK_PASSWORD"};
+    expect_failure(tool({"run", "job", "--", "true"}), 64, "white space");
+    probe.command({"SET", prefix + ":job", "someone"});
+    EXPECT_EQ(tool({"show", "job", "--prefix", prefix}).status, 0);
+  }
+}
+
 TEST_F(ToolUsage, OptionsBeatTheEnvironmentOnEitherSideOfTheSubcommand) {
   const RedisServer other;
   other.probe().command({"SET", "there:job", "someone"});
