@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <redislock/version.hpp>
+#include <regex>
 
 #include "duration.hpp"
 #include "output.hpp"
@@ -193,6 +194,9 @@ std::optional<Arguments> parse_arguments(std::vector<std::string> words) {
   }
   if (arguments.interval.count() == 0) throw usage_error("--interval must be more than zero");
   require(arguments.url, "--url", "REDISLOCK_URL");
+  if (std::regex_match(arguments.url, std::regex(R"(\s*memory:/*\s*)", std::regex::icase))) {
+    throw usage_error("memory:// is private to one process and excludes no other; name a server");
+  }
   if (arguments.prefix.empty()) refuse_padded_prefix_variable();
   require(arguments.prefix, "--prefix", "REDISLOCK_PREFIX");
   arguments.password = environment("REDISLOCK_PASSWORD");

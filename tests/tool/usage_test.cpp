@@ -43,6 +43,12 @@ TEST_F(ToolUsage, ServerAndPrefixHaveNoDefault) {
   expect_failure(tool({"ls", "--url", server.url()}), 64, "REDISLOCK_PREFIX");
 }
 
+TEST_F(ToolUsage, RefusesAStoreThatNoOtherProcessSees) {
+  for (const char* url : {"memory://", " Memory://\r"}) {
+    expect_failure(tool({"run", "--url", url, "job", "--", "true"}), 64, "one process");
+  }
+}
+
 TEST_F(ToolUsage, WhiteSpaceAroundThePrefixIsTakenOnlyFromTheOption) {
   for (const std::string prefix : {"app\r", "app ", " app"}) {
     env = {"REDISLOCK_URL=" + server.url(), "REDISLOCK_PREFIX=" + prefix, "REDISLOCK_PASSWORD"};
