@@ -135,7 +135,7 @@ TEST_F(Scale, TenThousandShortLeasesSurviveAPauseAKilledConnectionAndASleepingCa
 }
 
 TEST_F(Scale, AHundredThousandHoldsAreRenewedOnConstantThreadsAndConnections) {
-  const LockRegistry registry{server.url(), "app", {.lease = 30s, .io_timeout = 5s}};
+  const LockRegistry registry{server.url(), "app", quiet({.lease = 30s, .io_timeout = 5s})};
   std::vector<Lease> few = hold_names(registry, 0, 10);
   const Usage with_few;
   const std::string connections = redis.info("total_connections_received");
