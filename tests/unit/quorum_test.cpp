@@ -20,8 +20,9 @@ class QuorumSteps : public SteppedTest {
 
   void submit(Op op) {
     step([&] {
-      quorum_->submit({.op = op, .claim = std::make_shared<Claim>(Claim{"app:k"})},
-                      [this](Outcome outcome) { result = std::move(outcome); });
+      quorum_->submit(
+          {.op = op, .claim = std::make_shared<Claim>(Claim{"app:k"}), .timeout = io_timeout},
+          [this](Outcome outcome) { result = std::move(outcome); });
     });
   }
   Call vote(std::size_t member, Outcome outcome) {
@@ -77,6 +78,23 @@ TEST_F(QuorumSteps, ASplitAdoptionWaitsForTheMemberThatDecides) {
   pass(Hours(1));
   vote(2, {.yes = true});
   EXPECT_TRUE(result.value().yes);
+}
+
+TEST_F(QuorumSteps, AnInspectionNamesTheOwnerOfTheMajorityAndNotOfTheFirstToAnswer) {
+  submit(Op::inspect);
+  vote(0, {.yes = true, .owner = "former"});
+  vote(1, {.yes = true, .owner = "present"});
+  pass(io_timeout / 4);
+  vote(2, {.yes = true, .owner = "present"});
+  EXPECT_EQ(result.value().owner, "present");
+}
+
+TEST_F(QuorumSteps, ASplitInspectionEndsInTimeWithoutASilentMember) {
+  submit(Op::inspect);
+  vote(0, {.yes = true, .owner = "holder"});
+  vote(1, {});
+  pass(io_timeout / 2);
+  EXPECT_EQ(result.value().owner, "holder");
 }
 
 TEST_F(QuorumSteps, ATokenIsTheLargestOfAMajorityAndCountsOnceWrittenBack) {

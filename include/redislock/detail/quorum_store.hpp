@@ -62,9 +62,11 @@ class QuorumStore final : public Store {
   // One call to all members. Decides as soon as the answers allow it.
   class Vote : public std::enable_shared_from_this<Vote> {
    public:
-    Vote(QuorumStore& quorum, Call::Op op, Done done)
+    Vote(QuorumStore& quorum, const Call& call, Done done)
         : quorum_(quorum),
-          op_(op),
+          op_(call.op),
+          // An acquisition is repeated, so it can be hasty. An inspection's answer is final.
+          grace_(op_ == Call::Op::inspect ? call.timeout / 2 : grace),
           done_(std::move(done)),
           outcomes_(quorum.members_.size()),
           timer_(quorum.runtime_) {}
@@ -75,7 +77,7 @@ class QuorumStore final : public Store {
       outcomes_[member] = std::move(outcome);
       if (quorum_.members_[member].misconfigured) return fail();
       if (takes() && awaits_misconfigured()) return;
-      if (yes_ >= majority()) return finish(merged(true));
+      if (support_for(*outcomes_[member]) >= majority()) return finish(merged(true));
       if (no_ + majority() > size()) return refuse();
       if (yes_ + no_ + pending() < majority()) return fail();
       if (yes_ + no_ < majority()) return;
@@ -93,6 +95,13 @@ class QuorumStore final : public Store {
     std::size_t pending() const noexcept { return size() - yes_ - no_ - failed_; }
     bool takes() const noexcept { return op_ == Call::Op::acquire || op_ == Call::Op::adopt; }
 
+    // The members that said the same yes. One that lags may still name a former owner.
+    std::size_t support_for(const Outcome& answer) const noexcept {
+      return static_cast<std::size_t>(std::ranges::count_if(outcomes_, [&](const auto& other) {
+        return other && other->yes && other->owner == answer.owner;
+      }));
+    }
+
     // It has to reconnect to say so again, so the others would always outrun it.
     bool awaits_misconfigured() const noexcept {
       for (std::size_t i = 0; i < size(); ++i) {
@@ -107,7 +116,7 @@ class QuorumStore final : public Store {
       Time end{};
       for (std::size_t i = 0; i < size(); ++i) {
         if (!outcomes_[i])
-          end = std::max(end, std::min(quorum_.members_[i].silent_since, now) + grace);
+          end = std::max(end, std::min(quorum_.members_[i].silent_since, now) + grace_);
       }
       return end;
     }
@@ -132,10 +141,7 @@ class QuorumStore final : public Store {
         result.retry_after = std::min(result.retry_after, outcome->retry_after);
         std::move(outcome->keys.begin(), outcome->keys.end(), std::back_inserter(result.keys));
         if (op_ != Call::Op::inspect || !outcome->yes) continue;
-        const auto support = static_cast<std::size_t>(
-            std::count_if(outcomes_.begin(), outcomes_.end(), [&](const auto& other) {
-              return other && other->yes && other->owner == outcome->owner;
-            }));
+        const std::size_t support = support_for(*outcome);
         if (support <= best_support) continue;
         best_support = support;
         result.owner = outcome->owner;
@@ -170,6 +176,7 @@ class QuorumStore final : public Store {
 
     QuorumStore& quorum_;
     const Call::Op op_;
+    const Span grace_;
     Done done_;
     std::vector<std::optional<Outcome>> outcomes_;
     std::size_t yes_ = 0, no_ = 0, failed_ = 0;
@@ -177,7 +184,7 @@ class QuorumStore final : public Store {
   };
 
   void ask_all(const Call& call, Done done) {
-    const auto vote = std::make_shared<Vote>(*this, call.op, std::move(done));
+    const auto vote = std::make_shared<Vote>(*this, call, std::move(done));
     for (std::size_t i = 0; i < members_.size(); ++i) {
       members_[i].silent_since = std::min(members_[i].silent_since, runtime_.now());
       members_[i].store->submit(call, [this, vote, i](Outcome outcome) {
