@@ -97,6 +97,18 @@ TEST_F(QuorumSteps, ASplitInspectionEndsInTimeWithoutASilentMember) {
   EXPECT_EQ(result.value().owner, "holder");
 }
 
+TEST_F(QuorumSteps, ALateSplitDoesNotProlongAnInspection) {
+  submit(Op::release);
+  submit(Op::inspect);
+  for (std::size_t member = 0; member < 3; ++member) vote(member, {.yes = true});
+  result.reset();
+  pass(Hours(1));
+  vote(0, {.yes = true, .owner = "holder"});
+  vote(1, {});
+  pass(io_timeout / 2 - Hours(1));
+  EXPECT_EQ(result.value().owner, "holder");
+}
+
 TEST_F(QuorumSteps, ATokenIsTheLargestOfAMajorityAndCountsOnceWrittenBack) {
   submit(Op::fence);
   vote(0, {.yes = true, .token = 9});

@@ -67,6 +67,7 @@ class QuorumStore final : public Store {
           op_(call.op),
           // An acquisition is repeated, so it can be hasty. An inspection's answer is final.
           grace_(op_ == Call::Op::inspect ? call.timeout / 2 : grace),
+          settle_by_(op_ == Call::Op::inspect ? after(quorum.runtime_.now(), grace_) : never),
           done_(std::move(done)),
           outcomes_(quorum.members_.size()),
           timer_(quorum.runtime_) {}
@@ -118,7 +119,7 @@ class QuorumStore final : public Store {
         if (!outcomes_[i])
           end = std::max(end, std::min(quorum_.members_[i].silent_since, now) + grace_);
       }
-      return end;
+      return std::min(end, settle_by_);
     }
 
     // A majority has answered, but not with one voice. The silent ones may hold the key too.
@@ -177,6 +178,7 @@ class QuorumStore final : public Store {
     QuorumStore& quorum_;
     const Call::Op op_;
     const Span grace_;
+    const Time settle_by_;  // keeps a late split from outlasting the caller's deadline
     Done done_;
     std::vector<std::optional<Outcome>> outcomes_;
     std::size_t yes_ = 0, no_ = 0, failed_ = 0;
