@@ -107,14 +107,20 @@ int ClusterDeployment::slot_of(const std::string& key) {
 }
 
 RedisServer& ClusterDeployment::owner_of(int slot) {
+  if (RedisServer* owner = find_owner(slot)) return *owner;
+  throw std::runtime_error(fmt::format("slot {} has no owner", slot));
+}
+
+RedisServer* ClusterDeployment::find_owner(int slot) {
   // Primaries hear of a migration's end first.
   const Reply ranges = primaries().at(0)->probe().command({"CLUSTER", "SLOTS"});
   for (const Reply& range : ranges.elements) {
     if (slot < range.elements.at(0).integer || slot > range.elements.at(1).integer) continue;
     const std::string& id = range.elements.at(2).elements.at(2).text;
-    return server(static_cast<std::size_t>(std::find(ids_.begin(), ids_.end(), id) - ids_.begin()));
+    return &server(
+        static_cast<std::size_t>(std::find(ids_.begin(), ids_.end(), id) - ids_.begin()));
   }
-  throw std::runtime_error(fmt::format("slot {} has no owner", slot));
+  return nullptr;
 }
 
 Deployment::Servers ClusterDeployment::replicas_of(const RedisServer& primary) {
@@ -143,7 +149,7 @@ void ClusterDeployment::failover(int slot) {
       heir.probe().try_command({"CLUSTER", "FAILOVER"});
       next_attempt = now + attempt_length;
     }
-    return &owner_of(slot) == &heir;
+    return find_owner(slot) == &heir;
   });
 }
 

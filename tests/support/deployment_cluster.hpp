@@ -35,6 +35,8 @@ class ClusterDeployment : public Deployment {
   void rejoin();  // restarts the dead nodes, restores the links and waits for the replicas
 
  private:
+  // Null while the node asked has heard of a primary's demotion, but not yet from its heir.
+  RedisServer* find_owner(int slot);
   void introduce_nodes();
   void await_agreement(std::string_view what, const std::function<bool()>& also);
   bool nodes_agree();
