@@ -12,7 +12,8 @@ class Examination : public std::enable_shared_from_this<Examination> {
 
   void start(const std::vector<std::shared_ptr<Node>>& nodes) {
     for (const auto& node : nodes) {
-      reports_.push_back({.address = node->endpoint().label()});
+      reports_.push_back(
+          {.address = node->endpoint().label(), .required_replicas = site_.url.replicas});
       connections_.push_back(Connection::open(site_, node->endpoint(), Connection::Peer::data, {},
                                               probe_.timeout, {}));
       examine_one(reports_.size() - 1);

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <chrono>
-#include <regex>
 #include <string>
 #include <string_view>
 
@@ -94,7 +93,7 @@ Finding check_persistence(const ServerReport& server) {
           "set appendfsync always"};
 }
 
-Finding check_replication(const ServerReport& server, const std::string& url) {
+Finding check_replication(const ServerReport& server) {
   const auto role = info_field(server, "role");
   const auto replicas = info_field(server, "connected_slaves");
   if (role.empty() || replicas.empty()) {
@@ -103,14 +102,12 @@ Finding check_replication(const ServerReport& server, const std::string& url) {
   if (role != "master") return {Verdict::fail, "this is a replica", "use the primary's address"};
   const auto observed = replicas == "0" ? "a primary with no replicas"
                                         : fmt::format("a primary with {} replica(s)", replicas);
-  std::smatch asked;
-  std::regex_search(url, asked,
-                    std::regex("[?&]replicas=0*([1-9][0-9]*)[^@]*$", std::regex::icase));
-  if (!asked.empty() && std::stoll(asked[1]) > std::stoll(replicas)) {
-    return {Verdict::fail, fmt::format("{}, and the URL has replicas={}", observed, asked.str(1)),
+  const auto required = server.required_replicas;
+  if (required > std::stoull(replicas)) {
+    return {Verdict::fail, fmt::format("{}, and the URL has replicas={}", observed, required),
             "add a replica, or ask for fewer"};
   }
-  if (!asked.empty()) return {Verdict::ok, observed + "; grants wait for acknowledgement"};
+  if (required > 0) return {Verdict::ok, observed + "; grants wait for acknowledgement"};
   if (replicas == "0") return {Verdict::ok, observed};
   return {Verdict::warn, observed + "; a failover can forget a lock",
           "add replicas=1 to the URL's parameters, and use fencing tokens"};
@@ -155,7 +152,7 @@ int doctor(const Arguments& arguments) {
     tell("pub/sub", check_pubsub(server));
     tell("eviction", check_eviction(server));
     tell("persistence", check_persistence(server));
-    tell("replication", check_replication(server, arguments.url));
+    tell("replication", check_replication(server));
   }
   print(fmt::format("prefix {}\n", printable(arguments.prefix)));
   tell("locking", check_locking(registry));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -12,7 +13,8 @@ namespace redislock {
 // What LockRegistry::diagnose found on one server. A plain value.
 struct ServerReport {
   std::string address{};
-  std::optional<Error> unreachable{};  // if set, the fields below say nothing
+  std::uint64_t required_replicas = 0;  // the N of the URL's replicas=N
+  std::optional<Error> unreachable{};   // if set, the fields below say nothing
   Clock::duration round_trip{};
   std::optional<Error> scripting{};  // why a script cannot read a key under the prefix
   std::optional<Error> pubsub{};     // why wake-ups cannot be published or subscribed to

@@ -74,7 +74,8 @@ TEST_F(ToolDoctor, JudgesReplication) {
   ASSERT_TRUE(eventually([&] { return replica.probe().info("master_link_status") == "up"; }));
 
   EXPECT_THAT(tool({"doctor"}).out, AllOf(finds("warn", "replication"), HasSubstr("replicas=1")));
-  for (const char* one : {"?replicas=1", "?Replicas=1", "?replicas=01"}) {
+  for (const char* one :
+       {"?replicas=1", "?Replicas=1", "?replicas=01", "?replicas=%31", "?replicas=2&replicas=1"}) {
     EXPECT_THAT(tool({"doctor", "--url", server.url() + one}).out, finds("ok", "replication"));
   }
   EXPECT_THAT(tool({"doctor", "--url", server.url() + "?replicas=2"}).out,
