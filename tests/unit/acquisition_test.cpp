@@ -22,39 +22,6 @@ TEST_F(AcquisitionSteps, ReadersAskTogetherButNotPastAWriter) {
   EXPECT_EQ(unanswered(), 0U);
 }
 
-TEST_F(AcquisitionSteps, AGapDoesNotPutAReaderBehindALaterWriter) {
-  Hold& first = hold();
-  const Caller& second = ask({.fence = true});  // takes no hand-off
-  ask({}, shared_access);
-  ask({}, shared_access);
-  ask({});
-  step([&] { first.unlock([](UnlockStatus) {}); });
-  answer(Op::release, {.yes = true});
-  answer(Op::acquire, {.yes = true});
-  pass(Hours(1));  // long enough to owe a gap
-  step([&] { second.hold->unlock([](UnlockStatus) {}); });
-  answer(Op::release, {.yes = true});
-  EXPECT_FALSE(take(Op::acquire).call.queue_only);
-  EXPECT_FALSE(take(Op::acquire).call.queue_only);
-  EXPECT_TRUE(take(Op::acquire).call.queue_only);
-}
-
-TEST_F(AcquisitionSteps, AGapThatOutlastsTheWaitDoesNotMakeAFreeLockBusy) {
-  Hold& first = hold();
-  const Caller& second = ask({.fence = true});
-  const Caller& third = ask({.wait = Hours(2), .fence = true});
-  step([&] { first.unlock([](UnlockStatus) {}); });
-  answer(Op::release, {.yes = true});
-  answer(Op::acquire, {.yes = true});
-  pass(Hours(1));
-  step([&] { second.hold->unlock([](UnlockStatus) {}); });
-  answer(Op::release, {.yes = true});
-  EXPECT_EQ(unanswered(), 0U);
-  pass(Hours(2));
-  answer(Op::acquire, {.yes = true});
-  EXPECT_TRUE(third.hold);
-}
-
 TEST_F(AcquisitionSteps, AWritersPlaceInTheQueueDoesNotHideAReadersOutage) {
   const Caller& reader = ask({}, shared_access);
   answer(Op::acquire, never_sent());
@@ -189,6 +156,56 @@ TEST_F(AcquisitionSteps, AnUnansweredRequestIsSweptUpForOneLease) {
   }
   answer(Op::release, {});
   EXPECT_EQ(stats().pending_releases, 0U);
+}
+
+// A hold that followed another back to back, for long enough to owe a gap.
+class GapSteps : public SteppedTest {
+ protected:
+  GapSteps() {
+    Hold& first = hold();
+    const Caller& second = ask({.fence = true});  // takes no hand-off
+    step([&] { first.unlock([](UnlockStatus) {}); });
+    answer(Op::release, {.yes = true});
+    answer(Op::acquire, {.yes = true});
+    pass(Hours(1));
+    holder_ = second.hold;
+  }
+
+  void unlock() {
+    step([&] { holder_->unlock([](UnlockStatus) {}); });
+    answer(Op::release, {.yes = true});
+  }
+
+ private:
+  std::shared_ptr<Hold> holder_;
+};
+
+TEST_F(GapSteps, AGapDoesNotPutAReaderBehindALaterWriter) {
+  ask({}, shared_access);
+  ask({}, shared_access);
+  ask({});
+  unlock();
+  EXPECT_FALSE(take(Op::acquire).call.queue_only);
+  EXPECT_FALSE(take(Op::acquire).call.queue_only);
+  EXPECT_TRUE(take(Op::acquire).call.queue_only);
+}
+
+TEST_F(GapSteps, AGapThatOutlastsTheWaitDoesNotMakeAFreeLockBusy) {
+  const Caller& next = ask({.wait = Hours(1), .fence = true});
+  unlock();
+  EXPECT_EQ(unanswered(), 0U);
+  stall(Hours(2));
+  pass({});
+  answer(Op::acquire, {.yes = true});
+  EXPECT_TRUE(next.hold);
+}
+
+TEST_F(GapSteps, AGapEndsWithinAShortWait) {
+  ask({.wait = Hours(1), .fence = true});
+  stall(Hours(1) - millis(2));
+  unlock();
+  pass(millis(2));
+  EXPECT_EQ(unanswered(), 1U);
 }
 
 }  // namespace

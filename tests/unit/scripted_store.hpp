@@ -77,6 +77,13 @@ class SteppedTest : public ::testing::Test {
     return f();
   }
   void pass(Span span) { runtime().skip(span); }
+  // Moves the clock and fires nothing, so the timers on the way are late at the next pass().
+  void stall(Span span) {
+    struct Exposed : Runtime {
+      using Runtime::add_skipped;
+    };
+    step([&] { (runtime().*&Exposed::add_skipped)(span); });
+  }
 
   Caller& ask(const Request& request, Access access = {}) {
     Caller& caller = callers_.emplace_back();
