@@ -2,8 +2,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <exception>
 #include <future>
 #include <stop_token>
+#include <utility>
 
 #include "actions.hpp"
 #include "lock_text.hpp"
@@ -36,14 +38,16 @@ Lease wait_for_lock(const LockRegistry& registry, const Arguments& arguments, Si
                         .stop = cancel.get_token(),
                         .min_hold = arguments.min_hold,
                         .fence = true};
-  std::promise<Lease> promise;
+  // The error is moved, where set_exception would share it: ThreadSanitizer cannot see an
+  // exception's reference count, and reports a race if the worker drops the last reference.
+  std::promise<std::pair<std::exception_ptr, Lease>> promise;
   auto result = promise.get_future();
   signals.listen({SIGHUP, SIGINT, SIGQUIT, SIGTERM});
-  source.acquire_async(request, [promise = std::move(promise)](const std::exception_ptr& error,
-                                                               Lease lease) mutable {
-    error ? promise.set_exception(error) : promise.set_value(std::move(lease));
-    Signals::wake();
-  });
+  source.acquire_async(
+      request, [promise = std::move(promise)](std::exception_ptr error, Lease lease) mutable {
+        promise.set_value({std::move(error), std::move(lease)});
+        Signals::wake();
+      });
 
   std::string last_notice;
   while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
@@ -59,7 +63,9 @@ Lease wait_for_lock(const LockRegistry& registry, const Arguments& arguments, Si
         "waiting for " + printable(arguments.name) + held_by(registry, arguments.name);
     if (std::exchange(last_notice, notice) != notice) report(notice);
   }
-  return result.get();
+  auto [error, lease] = result.get();
+  if (error) std::rethrow_exception(error);
+  return std::move(lease);
 }
 
 std::vector<std::string> environment_with_fence(std::uint64_t token) {

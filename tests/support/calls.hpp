@@ -3,11 +3,14 @@
 
 #include <chrono>
 #include <cstdint>
+#include <exception>
 #include <future>
 #include <memory>
+#include <mutex>
 #include <redislock/redislock.hpp>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include "support/eventually.hpp"
 
@@ -41,11 +44,20 @@ Failure failure_of(Call&& call) {
   }
 }
 
+// ThreadSanitizer cannot see an exception's reference count, and reports a race if a worker frees
+// one that the test has read. So it is never freed.
+inline std::exception_ptr kept_alive(const std::exception_ptr& error) {
+  static std::mutex mutex;
+  static auto* const kept = new std::vector<std::exception_ptr>;
+  const std::lock_guard lock(mutex);
+  return kept->emplace_back(error);
+}
+
 inline std::future<Lease> acquire_async(const LeaseSource& source,
                                         const Request& request = {.wait = patience}) {
   auto outcome = std::make_shared<std::promise<Lease>>();
   source.acquire_async(request, [outcome](const std::exception_ptr& error, Lease lease) {
-    if (error) return outcome->set_exception(error);
+    if (error) return outcome->set_exception(kept_alive(error));
     outcome->set_value(std::move(lease));
   });
   return outcome->get_future();
