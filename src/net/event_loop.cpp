@@ -54,7 +54,7 @@ void EventLoop::stop() noexcept {
   unlock();
   if (thread_.joinable()) {
     doorbell_->ring();
-    join_thread(thread_);
+    thread_.join();
   }
   // No other thread touches the state any more: a late worker finds stopped_ set and leaves.
   while (TimerHeap::Entry* timer = timers_.first()) timers_.remove(*timer);

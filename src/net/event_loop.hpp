@@ -103,7 +103,7 @@ class EventLoop final : public Runtime, public std::enable_shared_from_this<Even
     return *pools_[static_cast<std::size_t>(kind)];
   }
 
-  std::thread thread_;
+  LibraryThread thread_;
   std::optional<Doorbell> doorbell_;
   Time sleeps_until_{};  // when the I/O thread wakes by itself; in the past while it is awake
   bool needs_io_thread_ = false, must_ring_ = false;

@@ -95,7 +95,7 @@ const std::atomic<unsigned>& fork_count() noexcept {
 
 std::unique_ptr<ThreadSlot> ThreadSlot::open() { return std::make_unique<PthreadSlot>(); }
 
-std::thread start_thread(const char* name, std::function<void()> body) {
+LibraryThread start_thread(const char* name, std::function<void()> body) {
   const SignalsBlocked blocked;
   return std::thread([name, body = std::move(body)] {
 #ifdef __APPLE__

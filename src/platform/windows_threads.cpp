@@ -5,7 +5,6 @@
 #include <cstddef>
 #include <memory>
 #include <random>
-#include <set>
 #include <system_error>
 #include <utility>
 
@@ -19,19 +18,13 @@ namespace {
 SRWLOCK index_lock = SRWLOCK_INIT;
 std::size_t index_users = 0;
 DWORD shared_index = TLS_OUT_OF_INDEXES;
-SRWLOCK bodies_lock = SRWLOCK_INIT;
+SRWLOCK bodies_lock = SRWLOCK_INIT;  // guards the `has_ended` of every thread
 CONDITION_VARIABLE body_ended = CONDITION_VARIABLE_INIT;
 
 auto lock_bodies() noexcept {
   AcquireSRWLockExclusive(&bodies_lock);
   const auto unlock = [](SRWLOCK* lock) { ReleaseSRWLockExclusive(lock); };
   return std::unique_ptr<SRWLOCK, decltype(unlock)>(&bodies_lock, unlock);
-}
-
-// The threads whose bodies have not ended. Requires `bodies_lock`.
-std::set<std::thread::id>& running_bodies() {
-  static auto* const ids = new std::set<std::thread::id>;
-  return *ids;
 }
 
 // A process has few indexes, so all slots share one. It is freed with the last slot.
@@ -114,29 +107,32 @@ const std::atomic<unsigned>& fork_count() noexcept {
 
 std::unique_ptr<ThreadSlot> ThreadSlot::open() { return std::make_unique<TlsSlot>(); }
 
-std::thread start_thread(const char* /*name*/, std::function<void()> body) {
-  // A thread outlives join_thread() by a moment, so its code must never be unloaded.
+LibraryThread start_thread(const char* /*name*/, std::function<void()> body) {
+  // A thread outlives join() by a moment, so its code must never be unloaded.
   HMODULE own_module = nullptr;
   GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS | GET_MODULE_HANDLE_EX_FLAG_PIN,
                      reinterpret_cast<LPCWSTR>(&bodies_lock), &own_module);
+  const auto has_ended = std::make_shared<bool>(false);
   const auto starting = lock_bodies();
-  std::thread thread([body = std::move(body)]() mutable {
+  std::thread thread([has_ended, body = std::move(body)]() mutable {
     // What the body captured is destroyed before it counts as ended.
     std::exchange(body, nullptr)();
     const auto ending = lock_bodies();
-    running_bodies().erase(std::this_thread::get_id());
+    *has_ended = true;
     WakeAllConditionVariable(&body_ended);
   });
-  running_bodies().insert(thread.get_id());
-  return thread;
+  // It is detached now, while the lock keeps it from exiting. If a thread is detached during its
+  // exit, MinGW's winpthreads gives its record to the next thread, and the exit then damages that.
+  const std::thread::id id = thread.get_id();
+  thread.detach();
+  return {id, has_ended};
 }
 
 // A thread needs the loader's lock to exit, and FreeLibrary() holds that while it destroys statics.
-void join_thread(std::thread& thread) {
+void LibraryThread::join() {
   const auto waiting = lock_bodies();
-  while (running_bodies().contains(thread.get_id()))
-    SleepConditionVariableSRW(&body_ended, &bodies_lock, INFINITE, 0);
-  thread.detach();
+  while (!*has_ended_) SleepConditionVariableSRW(&body_ended, &bodies_lock, INFINITE, 0);
+  has_ended_ = nullptr;
 }
 
 // The function is documented, but is in no header.

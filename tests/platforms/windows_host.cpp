@@ -2,18 +2,13 @@
 // Neither may hang, and the first must release the lock.
 #include <windows.h>
 
-#include <cstdio>
 #include <cstdlib>
+
+#include "windows_require.hpp"
 
 namespace {
 
 constexpr const char* plugin_name = "windows_plugin.dll";
-
-void require(bool condition, const char* what) {
-  if (condition) return;
-  std::fprintf(stderr, "failed: %s\n", what);
-  std::exit(1);
-}
 
 HMODULE load_and_hold() {
   HMODULE plugin = LoadLibraryA(plugin_name);

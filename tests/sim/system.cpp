@@ -65,7 +65,7 @@ const std::atomic<unsigned>& fork_count() noexcept {
 }
 std::unique_ptr<ThreadSlot> ThreadSlot::open() { return std::make_unique<OnlyThreadsSlot>(); }
 // NOLINTNEXTLINE(performance-unnecessary-value-param): the library declares it so
-std::thread start_thread(const char* /*name*/, std::function<void()> /*body*/) { no_threads(); }
+LibraryThread start_thread(const char* /*name*/, std::function<void()> /*body*/) { no_threads(); }
 
 // ---- Sockets ----
 

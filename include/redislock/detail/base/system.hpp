@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <utility>
 
 #include "redislock/detail/base/export.h"
 #include "redislock/version.hpp"
@@ -39,21 +40,36 @@ class ThreadSlot {
   virtual void set(Value* value) const noexcept = 0;
 };
 
-// Starts a thread that blocks asynchronous signals, so that those reach the application's threads.
-// The signals of a crash stay open. Throws std::system_error.
-REDISLOCK_EXPORT std::thread start_thread(const char* name, std::function<void()> body);
-
 #ifdef _WIN32
-// Waits until the body of a thread from start_thread() has ended, and leaves the thread not
-// joinable. Unlike join(), it also works while the caller's DLL is being unloaded.
-REDISLOCK_EXPORT void join_thread(std::thread& thread);
+// Stands in for std::thread. Its join() waits only until the thread's body has ended, so it also
+// works while the caller's DLL is being unloaded. Not thread-safe.
+class LibraryThread {
+ public:
+  LibraryThread() = default;
+  LibraryThread(std::thread::id id, std::shared_ptr<const bool> has_ended) noexcept
+      : id_(id), has_ended_(std::move(has_ended)) {}
+
+  bool joinable() const noexcept { return has_ended_ != nullptr; }
+  std::thread::id get_id() const noexcept { return joinable() ? id_ : std::thread::id(); }
+  REDISLOCK_EXPORT void join();
+  void detach() noexcept { has_ended_ = nullptr; }
+
+ private:
+  std::thread::id id_;
+  std::shared_ptr<const bool> has_ended_;
+};
+
 // Windows kills all other threads before it destroys a DLL's statics at exit. The library is then
 // in the same state as in the child of a fork.
 REDISLOCK_EXPORT bool exit_has_killed_threads() noexcept;
 #else
-inline void join_thread(std::thread& thread) { thread.join(); }
+using LibraryThread = std::thread;
 constexpr bool exit_has_killed_threads() noexcept { return false; }
 #endif
+
+// Starts a thread that blocks asynchronous signals, so that those reach the application's threads.
+// The signals of a crash stay open. Throws std::system_error.
+REDISLOCK_EXPORT LibraryThread start_thread(const char* name, std::function<void()> body);
 
 // Asks the system each time and keeps no state, so two copies of one process image get different
 // results.

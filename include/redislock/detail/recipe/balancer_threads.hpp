@@ -51,7 +51,7 @@ class BalancerThreads final : private GroupMember::Work {
       return entry.second.thread == std::this_thread::get_id();
     });
     lock.unlock();
-    is_term ? supervisor_.detach() : join_thread(supervisor_);
+    is_term ? supervisor_.detach() : supervisor_.join();
   }
 
   std::vector<std::string> held() const {
@@ -105,7 +105,7 @@ class BalancerThreads final : private GroupMember::Work {
   }
 
   void supervise() {
-    std::map<std::size_t, std::thread> threads;
+    std::map<std::size_t, LibraryThread> threads;
     std::unique_lock lock(mutex_);
     while (!has_ended_ || !terms_.empty()) {
       if (to_start_.empty() && to_join_.empty()) {
@@ -121,7 +121,7 @@ class BalancerThreads final : private GroupMember::Work {
       if (starts) {
         threads[name] = start_term(name, term);
       } else {
-        if (threads[name].joinable()) join_thread(threads[name]);
+        if (threads[name].joinable()) threads[name].join();
         threads.erase(name);
         report_finished(name);
       }
@@ -129,7 +129,7 @@ class BalancerThreads final : private GroupMember::Work {
     }
   }
 
-  std::thread start_term(std::size_t name, const Term& term) {
+  LibraryThread start_term(std::size_t name, const Term& term) {
     try {
       return start_thread("redislock-work", [this, name, term] {
         std::unique_lock lock(mutex_);
@@ -166,7 +166,7 @@ class BalancerThreads final : private GroupMember::Work {
   const Entries names_;
   const TermFunction work_;
   std::shared_ptr<GroupMember> member_;
-  std::thread supervisor_;
+  LibraryThread supervisor_;
   mutable std::mutex mutex_;  // guards the rest; it is taken after the ClientLock
   std::condition_variable changed_;
   std::map<std::size_t, Term> terms_;  // by the name's position

@@ -41,9 +41,9 @@ class Campaign {
     if (forked()) return abandon(this);
     ended_.request_stop();
     std::unique_lock lock(mutex_);
-    std::thread thread = std::move(thread_);
+    LibraryThread thread = std::move(thread_);
     lock.unlock();
-    thread.get_id() == std::this_thread::get_id() ? thread.detach() : join_thread(thread);
+    thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
   }
 
   bool is_leader() const noexcept {
@@ -114,7 +114,7 @@ class Campaign {
   std::stop_source ended_;
   std::string last_warning_;  // used by the campaign's thread alone
   mutable std::mutex mutex_;  // guards the next two
-  std::thread thread_;
+  LibraryThread thread_;
   Term term_;
 };
 

@@ -71,8 +71,8 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
     has_work_.notify_all();
     changed_.wait_until(lock, limit, [this] { return workers_.size() == own_share(); });
     changed_.wait(lock, [this] { return workers_.size() == busy_; });
-    for (std::thread& worker : workers_) worker.detach();
-    if (last_to_leave_.joinable()) join_thread(last_to_leave_);
+    for (LibraryThread& worker : workers_) worker.detach();
+    if (last_to_leave_.joinable()) last_to_leave_.join();
   }
 
  private:
@@ -85,14 +85,14 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   }
 
   std::size_t own_share() const noexcept {
-    const auto is_caller = [](const std::thread& worker) {
+    const auto is_caller = [](const LibraryThread& worker) {
       return worker.get_id() == std::this_thread::get_id();
     };
     return std::any_of(workers_.begin(), workers_.end(), is_caller) ? 1 : 0;
   }
 
   void add_worker() {
-    std::list<std::thread> added(1);
+    std::list<LibraryThread> added(1);
     added.front() = start_thread(
         "redislock-work", [self = shared_from_this(), own = added.begin()] { self->work(own); });
     workers_.splice(workers_.end(), added);
@@ -106,7 +106,7 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
     }
   }
 
-  void work(std::list<std::thread>::iterator own) {
+  void work(std::list<LibraryThread>::iterator own) {
     std::unique_lock lock(mutex_);
     while (await_task(lock)) {
       Task task = tasks_.pop();
@@ -121,7 +121,7 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
       changed_.notify_all();
     }
     // A thread cannot join itself, so each worker joins the one that left before it.
-    if (last_to_leave_.joinable()) join_thread(last_to_leave_);
+    if (last_to_leave_.joinable()) last_to_leave_.join();
     last_to_leave_ = std::move(*own);
     workers_.erase(own);
     changed_.notify_all();
@@ -140,8 +140,8 @@ class WorkerPool : public std::enable_shared_from_this<WorkerPool> {
   std::mutex mutex_;
   std::condition_variable has_work_, changed_;
   Fifo<Task> tasks_;
-  std::list<std::thread> workers_;
-  std::thread last_to_leave_;
+  std::list<LibraryThread> workers_;
+  LibraryThread last_to_leave_;
   std::size_t busy_ = 0;
   // The period over which relieve() judges the pace of the workers.
   Clock::time_point period_start_{};
