@@ -166,6 +166,20 @@ TEST_F(Quorum, AGrantThatOthersOutvoteIsGivenBack) {
   EXPECT_EQ(first.probe().get(key), "x");
 }
 
+// If three waiters each kept one member, none could win before the next poll.
+TEST_F(Quorum, AWaiterGivesBackAGrantThatComesAfterItsRefusal) {
+  Relay relay(third.port());
+  const LockRegistry registry = open(without_grace(url_with(relay.address())),
+                                     {.lease = ages, .retry_interval = ages, .io_timeout = ages});
+  prepare_third(registry);
+  for (const RedisServer* member : {&first, &second}) member->probe().command({"SET", key, "x"});
+  relay.set_round_trip_delay(100ms);
+  std::future<Lease> waiter = acquire_async(registry.obtain("k"));
+  ASSERT_TRUE(eventually([&] { return third.probe().calls("del") > 0; }));
+  for (const RedisServer* member : {&first, &second}) member->probe().command({"DEL", key});
+  EXPECT_TRUE(granted(waiter.get()));
+}
+
 TEST_F(Quorum, AGrantWithoutAMajorityIsAnOutageAndIsGivenBack) {
   const LockRegistry registry = open(quorum.url(), hasty);
   prepare_third(registry);

@@ -1,4 +1,4 @@
-// run_once, when the server is in trouble just as the job succeeds.
+// run_once, when the server or the network is in trouble just as the job begins or succeeds.
 
 #include "faults/fixture.hpp"
 
@@ -50,6 +50,46 @@ TEST_F(RunOnceFault, ALateConfirmationOfASuccessDoesNotCountForACallThatBeganAft
   relay.release();
   EXPECT_EQ(earlier.get(), Once::ran);
   EXPECT_EQ(later.get(), Once::ran);
+}
+
+TEST_F(RunOnceFault, ALateRequestDoesNotBringBackASuccessThatWasForgotten) {
+  const LockRegistry registry = relayed({.lease = ages, .io_timeout = 300ms});
+  relay.on_request(key, Fault::hold_request);
+  ASSERT_EQ(registry.run_once("k", ages, [] {}, {.wait = patience}), Once::ran);
+  redis.command({"DEL", key});
+  ASSERT_TRUE(held_request_runs("set"));
+  EXPECT_EQ(rival.run_once("k", ages, [] {}, {.wait = patience}), Once::ran);
+}
+
+TEST_F(RunOnceFault, ACallWithoutAWaitRunsTheJobAlthoughItsConnectionBreaks) {
+  const LockRegistry registry = relayed({.lease = ages, .io_timeout = patience});
+  for (const Fault fault : {Fault::cut_request, Fault::cut_reply}) {
+    relay.on_request("xM", fault);
+    EXPECT_EQ(registry.run_once("k", ages, [] {}), Once::ran);
+    redis.command({"DEL", key});
+  }
+  EXPECT_EQ(relay.faults_struck(), 2U);
+}
+
+// The call takes a new value when its answer is lost, and it never polls.
+TEST_F(RunOnceFault, AWaiterWhoseAnswerWasLostIsStillWoken) {
+  Lease held = rival_takes_lock();
+  const LockRegistry registry = relayed({.retry_interval = ages, .io_timeout = patience});
+  auto result =
+      in_thread([&] { return registry.run_once("k", ages, [] {}, {.wait = 3 * patience}); });
+  const auto waiter = [&] {
+    const std::vector<Party> queue = rival.inspect("k").value().queue;
+    return queue.size() == 1 ? std::optional(queue[0].owner) : std::nullopt;
+  };
+  ASSERT_TRUE(queue_reaches(1));
+  const std::string former = waiter().value();
+
+  relay.on_request(key, Fault::cut_reply);
+  redis.command({"PUBLISH", redis.command({"PUBSUB", "CHANNELS"}).texts().at(0), former});
+  EXPECT_TRUE(eventually([&] { return waiter().value_or(former) != former; }));
+  held.unlock();
+  EXPECT_TRUE(is_ready(result, patience));
+  EXPECT_EQ(result.get(), Once::ran);
 }
 
 TEST_F(RunOnceFault, ASuccessIsSentForAsLongAsTheLeaseLasts) {

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -106,12 +106,7 @@ class Ledger {
     const Keyspace::Value* mark = data.find(command[1], clock);
     if (mark == nullptr) return;
     const Span life = detail::millis(mark->expiry - clock + 1);
-    const Time ends = world_.now() + life + life / 100;
-    job_done_until = std::max(job_done_until, ends);
-    const auto [earlier, is_new] = mark_ends_.try_emplace(std::string(command[2]), ends);
-    if (!is_new && earlier->second < world_.now()) {
-      older_success_shows_until = std::max(older_success_shows_until, ends);
-    }
+    job_done_until = std::max(job_done_until, world_.now() + life + life / 100);
   }
 
   // A server that is about to lose this data takes a job's success with it, if it has one.
@@ -146,10 +141,10 @@ class Ledger {
   Time job_done_until{};  // no run of the job has ended later, and no server has a mark for longer
   // Until then a server may report a true success although a later run has failed, so the rule
   // `skipped_job` does not apply. A replaced primary may have a success that its successor lacks.
-  // And an acquire and a release that the network has held back can store one that had run out.
   Time older_success_shows_until{};
   std::vector<Ticket> tickets;
   std::vector<SliceStart> slice_starts;
+  std::set<std::string, std::less<>> held_values;  // those of a quorum's holds, once it is calm
   std::vector<std::string> violations;
   std::uint64_t acquisitions = 0;
   std::uint64_t handed_off = 0;  // those of them that used the grant of an earlier hold
@@ -160,7 +155,6 @@ class Ledger {
   World& world_;
   std::array<std::size_t, workload_names.size()> first_names_{};
   std::vector<std::uint64_t> largest_tokens_;
-  std::map<std::string, Time> mark_ends_;  // by value, as each was first stored
 };
 
 }  // namespace redislock::sim

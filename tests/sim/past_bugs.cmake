@@ -122,7 +122,20 @@ put_back("quorum_ticket_keeps_value quorum ticket stranding_links"
 put_back("minority_keeps_a_worker quorum balancer"
   "lists.size() - listings < majority" "OLD || BUG")
 
+# A waiter keeps what a member has granted after the others had refused, until it is refused again.
+put_back("late_grant_kept quorum mutex"
+  "void on_late_grant() const {"
+  "OLD if (BUG) return waiter() != nullptr ? void(waiter()->has_late_grant = true) : void();")
+put_back("late_grant_kept quorum mutex"
+  "no_ < size() : yes_ > 0" "no_ < size() : std::exchange(waiter()->has_late_grant, false) || yes_ > 0")
+put_back("late_grant_kept quorum mutex" "Waiter& original;" "bool has_late_grant = false; OLD")
+
 # ---- run_once ----
+
+# A job is granted under the value of an unanswered request. Late copies of that request and of the
+# release then record a success that had run out.
+put_back("late_requests_repeat_success job stranding_links"
+  "terms_.stops_at_mark && effect_ == Effect::unknown" "OLD && !BUG")
 
 # A split vote on the release counts as a recorded success.
 put_back("success_recorded_by_minority quorum job"

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sim/deployment.hpp"
@@ -38,6 +39,7 @@ struct Stage {
     for (DataServer& server : deployment->servers()) {
       server.on_write = [this, &server](Words command) {
         ledger.note_write(command, server.keyspace(), server.millis());
+        if (command[0] == "SET") expect_use_or_release(command[1], command[2]);
         if (command[0] == "DEL") network.on_key_deleted(server);
       };
     }
@@ -49,6 +51,17 @@ struct Stage {
   void start_client(std::size_t client) {
     processes[client] =
         std::make_unique<Process>(world, network, ledger, scenario, deployment->url(), client);
+  }
+
+  // Without faults, a quorum's member is soon rid of a grant that the others have outvoted.
+  void expect_use_or_release(std::string_view key, std::string_view value) {
+    if (scenario.layout != Layout::quorum || ledger.phase != Ledger::Phase::settled) return;
+    if (key != "sim:mutex" && key != "sim:busy") return;
+    const Span vote_and_release = 50ms + 64 * scenario.latency;
+    world.after(vote_and_release, [this, key = std::string(key), value = std::string(value)] {
+      if (ledger.held_values.contains(value) || !ledger.is_stored(key, value)) return;
+      ledger.report("outvoted_grant", value + " is kept although it has no majority");
+    });
   }
 
   const Scenario scenario;

@@ -167,6 +167,9 @@ void Thread::on_result(detail::Acquirer::Result result) {
                                         .role = role,
                                         .weight = plan_.access.weight,
                                         .choices = plan_.names});
+    if (is_calm() && scenario_.layout == Layout::quorum) {
+      ledger_.held_values.emplace(hold->claim().value());
+    }
     trace("holds {} as {}", hold->claim().key().text, hold->claim().value());
   }
   ++ledger_.acquisitions;

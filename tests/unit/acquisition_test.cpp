@@ -47,6 +47,26 @@ TEST_F(AcquisitionSteps, AValueThatWasGivenBackIsNeverAskedForAgain) {
   EXPECT_NE(take<op::Acquire>().call.claim->value(), first.claim->value());
 }
 
+TEST_F(AcquisitionSteps, AGrantThatComesAfterTheRefusalIsGivenBackAtOnce) {
+  ask({});
+  const Call first = answer<op::Acquire>({});
+  Waiter& waiter = *first.as<op::Acquire>()->waiter;
+  step([&] { waiter.amend_refusal({.retry_after = Hours(1), .retire = true}); });
+  EXPECT_EQ(answer<op::Release>({}).claim->value(), first.claim->value());
+  pass(Hours(1));
+  EXPECT_NE(take<op::Acquire>().call.claim->value(), first.claim->value());
+}
+
+TEST_F(AcquisitionSteps, AValueIsNotGivenBackWhileItIsAskedForAgain) {
+  const Caller& caller = ask({});
+  const Call first = answer<op::Acquire>({});
+  pass(retry_interval);
+  step([&] { first.as<op::Acquire>()->waiter->amend_refusal({.retire = true}); });
+  answer<op::Acquire>({.held = true});
+  EXPECT_EQ(unanswered(), 0U);
+  EXPECT_EQ(caller.hold->claim().value(), first.claim->value());
+}
+
 TEST_F(AcquisitionSteps, TheLeaseCountsFromTheRequest) {
   const Caller& caller = ask({});
   const Time sent = runtime().now();

@@ -49,7 +49,7 @@ bool Subscriber::listen(Listener& listener, const std::string& channel, Kind kin
       subscribe(channel, kind);
     }
   }
-  if (listener.topic_ == topic) return false;
+  if (listener.topic_ == topic && listener.position_->first == payload) return false;
   listener.stop();
   listener.topic_ = topic;
   listener.position_ = topic->listeners.emplace(payload, &waiter);

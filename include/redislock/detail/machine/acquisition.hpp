@@ -205,6 +205,12 @@ class Acquisition final : public RetryingCall,
     ask_soon();
   }
 
+  // Unless the last request was refused, the next outcome will tell of the same grant.
+  void amend_refusal(const Outcome& refusal) override {
+    assert(waits_in_store());
+    if (request_.was_refused) on_refusal(request_.sent, now(), refusal);
+  }
+
   void ask_soon() {
     if (std::exchange(ask_planned_, true)) return;
     pin();
@@ -304,6 +310,7 @@ class Acquisition final : public RetryingCall,
           outage(registry_->store.name() + ": the grant arrived after its lease", Effect::partial);
     }
     effect_ = std::max(effect_, outcome.failure.effect);
+    request_.was_refused = !outcome.failure && !outcome.held;
     if (outcome.failure) return on_failure(received, outcome.failure);
 
     if (request_.keeps_place_only && queue_.is_anyone_asking()) {
@@ -341,8 +348,7 @@ class Acquisition final : public RetryingCall,
     queue_.gap.end_run();
     if (outcome.retire) {
       effect_ = std::max(effect_, Effect::partial);
-      give_back();
-      claim_ = nullptr;
+      retire_value();
     }
     if (outcome.marked) return give_up(Event::Kind::busy, {}, sent);
     // The request may have overtaken this registry's own release, on another connection. A caller
@@ -386,6 +392,9 @@ class Acquisition final : public RetryingCall,
       queue_.health.note_abandoned();
       return give_up(Event::Kind::failed, failure);
     }
+    // A late copy of this request could bring its value back after the hold has ended. If that hold
+    // had the same value, a late copy of its release would then leave the mark a second time.
+    if (terms_.stops_at_mark && effect_ == Effect::unknown) retire_value();
     // The first failure may only be an idle connection that the server had dropped.
     const bool is_first = !first_failure_;
     if (is_first) first_failure_ = failure;
@@ -524,6 +533,13 @@ class Acquisition final : public RetryingCall,
                              .sweep = std::exchange(effect_, Effect::none) == Effect::unknown});
   }
 
+  // The same, for an acquisition that goes on under a new value. No store may have taken up its
+  // offer, because a hand-over to the former value would then count for the new one.
+  void retire_value() {
+    give_back();
+    claim_ = nullptr;
+  }
+
   void stop_waiting() {
     is_waiting = false;
     store_state = nullptr;
@@ -564,6 +580,7 @@ class Acquisition final : public RetryingCall,
   struct {
     Time sent{};
     bool keeps_place_only = false, has_turn = false, follows_own_release = false;
+    bool was_refused = false;
   } request_;  // the last one
 };
 

@@ -74,12 +74,14 @@ class QuorumStore final : public Store {
 
   // Stands in for a waiter towards the members.
   struct MemberWaiter final : Waiter {
+    explicit MemberWaiter(Waiter& waiter) noexcept : original(waiter) {}
     void wake(Reason /*reason*/) override {}
-    bool has_late_grant = false;  // a member granted the lock after the others had refused
+    Waiter& original;  // valid while is_waiting
   };
   struct WaitState final : Waiter::StoreState {
+    explicit WaitState(Waiter& original) : waiter(std::make_shared<MemberWaiter>(original)) {}
     ~WaitState() override { waiter->is_waiting = false; }
-    const std::shared_ptr<MemberWaiter> waiter = std::make_shared<MemberWaiter>();
+    const std::shared_ptr<MemberWaiter> waiter;
   };
 
   // The members' queues differ, so they give no turns or hand-overs, and their waiters are not
@@ -95,7 +97,7 @@ class QuorumStore final : public Store {
     if (!acquire->waiter) return;
     Waiter& waiter = *acquire->waiter;
     waiter.may_be_queued = true;
-    if (!waiter.store_state) waiter.store_state = std::make_unique<WaitState>();
+    if (!waiter.store_state) waiter.store_state = std::make_unique<WaitState>(waiter);
     acquire->waiter = static_cast<WaitState&>(*waiter.store_state).waiter;
   }
 
@@ -111,10 +113,7 @@ class QuorumStore final : public Store {
           timer_(quorum.runtime_) {}
 
     void count(std::size_t member, Outcome outcome) {
-      if (!done_) {
-        if (waiter() != nullptr) waiter()->has_late_grant |= outcome.held;
-        return;
-      }
+      if (!done_) return outcome.held ? on_late_grant() : void();
       ++(outcome.failure ? failed_ : outcome.held ? yes_ : no_);
       if (outcome.marked) ++marked_;
       outcomes_[member] = std::move(outcome);
@@ -211,17 +210,19 @@ class QuorumStore final : public Store {
 
     void refuse() {
       Outcome outcome = merged(false);
-      if (waiter() == nullptr) {
-        outcome.retire = takes() && no_ < size();
-      } else {
-        // Retiring a value also removes its queue entries, and a writer needs those to hold back
-        // readers. So a waiter retires only when it knows of a grant. Whatever a silent member may
-        // have granted is released when the wait or the hold ends.
-        outcome.retire = std::exchange(waiter()->has_late_grant, false) || yes_ > 0;
-      }
+      // Retiring a value also removes its queue entries, and a writer needs those to hold back
+      // readers. So a waiter retires only when it knows of a grant. Whatever a silent member may
+      // have granted is released when the wait or the hold ends.
+      outcome.retire = waiter() == nullptr ? takes() && no_ < size() : yes_ > 0;
       // Rivals that split the vote all release their part. Random pauses let one of them win next.
       if (yes_ > 0) outcome.retry_after = std::min(outcome.retry_after, jitter(grace));
       finish(std::move(outcome));
+    }
+
+    // A waiter that kept such a grant until its next poll would keep the others from a majority.
+    void on_late_grant() const {
+      if (waiter() == nullptr || !waiter()->is_waiting || call_.claim->is_given_up) return;
+      waiter()->original.amend_refusal({.retry_after = jitter(grace), .retire = true});
     }
 
     Outcome merged(bool yes) {

@@ -24,6 +24,8 @@ namespace REDISLOCK_NAMESPACE::detail {
 
 inline constexpr Span turn_length = millis(turn_ms);
 
+struct Outcome;
+
 // An acquisition that waits, as a store sees it. Used under the ClientLock.
 class Waiter {
  public:
@@ -40,6 +42,9 @@ class Waiter {
 
   // Makes the waiter ask again, after this call has returned.
   virtual void wake(Reason reason) = 0;
+  // Replaces a refusal that the waiter has had for its present value. A quorum calls this if a
+  // member turns out to have granted the request.
+  virtual void amend_refusal(const Outcome& /*refusal*/) {}
 
   bool is_waiting = true;  // false once the acquisition has ended
   // The store sets the rest.
