@@ -90,6 +90,7 @@ TEST_F(RunOnceFault, AWaiterWhoseAnswerWasLostIsStillWoken) {
   held.unlock();
   EXPECT_TRUE(is_ready(result, patience));
   EXPECT_EQ(result.get(), Once::ran);
+  EXPECT_FALSE(relay.connection_that_sent("xQMAP")) << "it has fallen back to polling";
 }
 
 TEST_F(RunOnceFault, ASuccessIsSentForAsLongAsTheLeaseLasts) {
