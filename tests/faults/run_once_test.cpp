@@ -71,6 +71,19 @@ TEST_F(RunOnceFault, ACallWithoutAWaitRunsTheJobAlthoughItsConnectionBreaks) {
   EXPECT_EQ(relay.faults_struck(), 2U);
 }
 
+// The server does not know the release's script, so a request that did not wait for the release
+// would overtake it.
+TEST_F(RunOnceFault, ACallWhoseGrantWasLostIsNotToldBusyAtTheEndOfItsWait) {
+  const LockRegistry registry = relayed({.lease = ages, .io_timeout = patience});
+  redis.command({"SCRIPT", "FLUSH"});
+  relay.on_request("\r\nEVAL\r\n", Fault::drop_reply);
+  auto result = in_thread([&] { return registry.run_once("k", ages, [] {}, {.wait = 100ms}); });
+  ASSERT_TRUE(key_appears());
+  sleep_for(100ms);  // to the end of the wait
+  relay.cut();
+  EXPECT_EQ(result.get(), Once::ran);
+}
+
 // The call takes a new value when its answer is lost, and it never polls.
 TEST_F(RunOnceFault, AWaiterWhoseAnswerWasLostIsStillWoken) {
   Lease held = rival_takes_lock();

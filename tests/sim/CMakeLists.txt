@@ -70,9 +70,9 @@ redislock_add_sim_test(minority_keeps_a_worker simulate --seed 629)
 redislock_add_sim_test(release_overtakes_request simulate --seed 201)
 redislock_add_sim_test(acquire_follows_release simulate --seed 10)
 redislock_add_sim_test(late_requests_repeat_success simulate --seed 11503)
-redislock_add_sim_test(late_grant_kept simulate --seed 16934)
+redislock_add_sim_test(late_grant_kept simulate --seed 804)
 
 # Further seeds that once failed. Later changes may have shifted what they do.
-foreach(seed 2072 8992 38817 102182 130477 152492)
+foreach(seed 2072 8992 16934 38817 102182 130477 152492)
   redislock_add_sim_test(seed_${seed} simulate --seed ${seed})
 endforeach()

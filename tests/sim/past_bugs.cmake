@@ -122,13 +122,8 @@ put_back("quorum_ticket_keeps_value quorum ticket stranding_links"
 put_back("minority_keeps_a_worker quorum balancer"
   "lists.size() - listings < majority" "OLD || BUG")
 
-# A waiter keeps what a member has granted after the others had refused, until it is refused again.
-put_back("late_grant_kept quorum mutex"
-  "void on_late_grant() const {"
-  "OLD if (BUG) return waiter() != nullptr ? void(waiter()->has_late_grant = true) : void();")
-put_back("late_grant_kept quorum mutex"
-  "no_ < size() : yes_ > 0" "no_ < size() : std::exchange(waiter()->has_late_grant, false) || yes_ > 0")
-put_back("late_grant_kept quorum mutex" "Waiter& original;" "bool has_late_grant = false; OLD")
+# A waiter keeps what a member has granted after the others had refused.
+put_back("late_grant_kept quorum mutex" "void on_late_grant() {" "OLD if (BUG) return;")
 
 # ---- run_once ----
 

@@ -73,6 +73,23 @@ TEST_F(QuorumSteps, APartialGrantIsGivenBack) {
   EXPECT_TRUE(result.value().retire);
 }
 
+TEST_F(QuorumSteps, AWaiterAsksNoFasterThanUsualIfOneMemberKeepsGranting) {
+  struct Poller final : Waiter {
+    void wake(Reason /*reason*/) override {}
+  };
+  const op::Acquire poll{.waiter = std::make_shared<Poller>(), .next_attempt_in = retry_interval};
+  const auto pause_after_split = [&] {
+    submit(poll);
+    vote(0, {.held = true});
+    vote(1, {});
+    vote(2, {});
+    return result.value().retry_after;
+  };
+  EXPECT_LE(pause_after_split(), millis(50));
+  for (int splits = 0; splits < 30; ++splits) pause_after_split();
+  EXPECT_GE(pause_after_split(), retry_interval / 2);
+}
+
 TEST_F(QuorumSteps, AJobIsFinishedIfAMajorityRemembersIt) {
   submit(op::Acquire{});
   vote(0, {.marked = true});

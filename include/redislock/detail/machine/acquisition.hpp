@@ -256,12 +256,23 @@ class Acquisition final : public RetryingCall,
     return true;
   }
 
+  // A late copy of an unanswered request can bring its value back after the hold has ended, and a
+  // late copy of the release would then leave the mark a second time. So such a value is released,
+  // and only then is a new one asked for, which the first can no longer keep out.
+  bool must_change_value() const noexcept {
+    return terms_.stops_at_mark && effect_ == Effect::unknown;
+  }
+
   Call make_call(Time time) override {
     queue_.health.note_sent(time);
     request_ = {.sent = time,
                 .keeps_place_only = !is_admitted(),
                 .has_turn = std::exchange(wake_up_, std::nullopt) >= Reason::turn,
                 .follows_own_release = target_.key->releases_in_flight > 0};
+    if (must_change_value()) {
+      return registry_->call(claim(),
+                             op::Release{.leaves_queue = may_be_queued, .is_reported = false});
+    }
     auto note = HoldNote::first(terms_);
     if (adopts()) {
       return registry_->call(claim(), op::Adopt{terms_.lease, terms_.fence, target_.previous},
@@ -302,6 +313,11 @@ class Acquisition final : public RetryingCall,
       effect_ = outcome.held ? Effect::partial : outcome.failure.effect;
       if (effect_ != Effect::none) give_back();
       return;
+    }
+    if (must_change_value() && !outcome.failure) {
+      queue_.health.note_abandoned();
+      retire_value();
+      return ask();
     }
     const Time received = now();
     const Time lease_ends = terms_.deadline(sent, terms_.lease);
@@ -392,9 +408,6 @@ class Acquisition final : public RetryingCall,
       queue_.health.note_abandoned();
       return give_up(Event::Kind::failed, failure);
     }
-    // A late copy of this request could bring its value back after the hold has ended. If that hold
-    // had the same value, a late copy of its release would then leave the mark a second time.
-    if (terms_.stops_at_mark && effect_ == Effect::unknown) retire_value();
     // The first failure may only be an idle connection that the server had dropped.
     const bool is_first = !first_failure_;
     if (is_first) first_failure_ = failure;

@@ -76,7 +76,8 @@ class QuorumStore final : public Store {
   struct MemberWaiter final : Waiter {
     explicit MemberWaiter(Waiter& waiter) noexcept : original(waiter) {}
     void wake(Reason /*reason*/) override {}
-    Waiter& original;  // valid while is_waiting
+    Waiter& original;        // valid while is_waiting
+    Backoff backoff{grace};  // after a vote that was split
   };
   struct WaitState final : Waiter::StoreState {
     explicit WaitState(Waiter& original) : waiter(std::make_shared<MemberWaiter>(original)) {}
@@ -208,21 +209,27 @@ class QuorumStore final : public Store {
     // other calls the key counts as held, because the silent members may have it too.
     void settle() { takes() ? refuse() : finish(merged(true)); }
 
-    void refuse() {
+    void refuse() { finish(refusal()); }
+
+    Outcome refusal() {
       Outcome outcome = merged(false);
       // Retiring a value also removes its queue entries, and a writer needs those to hold back
       // readers. So a waiter retires only when it knows of a grant. Whatever a silent member may
       // have granted is released when the wait or the hold ends.
       outcome.retire = waiter() == nullptr ? takes() && no_ < size() : yes_ > 0;
+      if (waiter() == nullptr || !outcome.retire) return outcome;
       // Rivals that split the vote all release their part. Random pauses let one of them win next.
-      if (yes_ > 0) outcome.retry_after = std::min(outcome.retry_after, jitter(grace));
-      finish(std::move(outcome));
+      // The pauses grow, because a member that lacks the holder's key grants every request.
+      waiter()->backoff.set_ceiling(call_.as<op::Acquire>()->next_attempt_in);
+      outcome.retry_after = std::min(outcome.retry_after, waiter()->backoff.next(grace));
+      return outcome;
     }
 
     // A waiter that kept such a grant until its next poll would keep the others from a majority.
-    void on_late_grant() const {
+    void on_late_grant() {
       if (waiter() == nullptr || !waiter()->is_waiting || call_.claim->is_given_up) return;
-      waiter()->original.amend_refusal({.retry_after = jitter(grace), .retire = true});
+      ++yes_;
+      waiter()->original.amend_refusal(refusal());
     }
 
     Outcome merged(bool yes) {
