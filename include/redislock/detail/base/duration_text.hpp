@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <chrono>
 #include <cmath>
 #include <optional>
@@ -14,23 +13,14 @@
 namespace REDISLOCK_NAMESPACE::detail {
 
 inline std::optional<double> seconds_per_unit(std::string_view unit) {
-  struct Unit {
-    double seconds;
-    std::array<std::string_view, 5> names;
-  };
-  static constexpr std::array<Unit, 5> units{{
-      {0.001, {"ms", "msec", "msecs", "millisecond", "milliseconds"}},
-      {1, {"s", "sec", "secs", "second", "seconds"}},
-      {60, {"m", "min", "mins", "minute", "minutes"}},
-      {3'600, {"h", "hr", "hrs", "hour", "hours"}},
-      {86'400, {"d", "day", "days"}},
-  }};
   // Some programs read a capital M as months, and others as minutes.
-  if (unit.empty() || unit == "M") return std::nullopt;
+  if (unit == "M") return std::nullopt;
   const std::string name = url_text::lower(unit);
-  for (const auto& [seconds, names] : units) {
-    if (std::find(names.begin(), names.end(), name) != names.end()) return seconds;
-  }
+  if (url_text::is_among(name, "ms msec msecs millisecond milliseconds")) return 0.001;
+  if (url_text::is_among(name, "s sec secs second seconds")) return 1;
+  if (url_text::is_among(name, "m min mins minute minutes")) return 60;
+  if (url_text::is_among(name, "h hr hrs hour hours")) return 3'600;
+  if (url_text::is_among(name, "d day days")) return 86'400;
   return std::nullopt;
 }
 

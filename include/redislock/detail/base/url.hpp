@@ -135,8 +135,8 @@ class UrlParser {
 
   void read_scheme(const std::string& scheme) {
     if (scheme == "memory") url_.kind = Url::Kind::memory;
-    unix_socket_ = scheme == "unix" || scheme == "redis+unix" || scheme == "valkey+unix" ||
-                   scheme == "redis-socket" || scheme == "redis+socket";
+    unix_socket_ =
+        url_text::is_among(scheme, "unix redis+unix valkey+unix redis-socket redis+socket");
     redis_plus_plus_ = scheme == "tcp";
     if (unix_socket_ || redis_plus_plus_ || url_.kind == Url::Kind::memory) return;
     const std::string base = scheme.substr(0, scheme.find_first_of("+-"));
@@ -146,8 +146,7 @@ class UrlParser {
     if (form == "+sentinel" || lettuce_sentinel_) url_.kind = Url::Kind::sentinel;
     if (form == "+cluster") url_.kind = Url::Kind::cluster;
     if (form == "+quorum") url_.kind = Url::Kind::quorum;
-    const bool known_base =
-        base == "redis" || base == "rediss" || base == "valkey" || base == "valkeys";
+    const bool known_base = url_text::is_among(base, "redis rediss valkey valkeys");
     if (known_base && (form.empty() || form == "+ssl" || url_.kind != Url::Kind::single)) return;
     url_text::refuse("unknown scheme \"" + scheme +
                      "\"; use redis, rediss, valkey or valkeys, alone or with +sentinel, +cluster "

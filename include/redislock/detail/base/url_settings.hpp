@@ -187,10 +187,7 @@ class UrlSettings {
   // redis-py gives the lowest version, by name or number. StackExchange.Redis lists all that it
   // allows, or adds up their numbers. Nothing older than TLS 1.2 is ever used.
   void set_tls_versions(const std::string& name, const std::string& text) {
-    const auto is_among = [](std::string_view version, std::string_view words) {
-      const auto all = split(words, ' ');
-      return std::find(all.begin(), all.end(), version) != all.end();
-    };
+    using url_text::is_among;
     bool has_1_2 = false, has_1_3 = false;
     for (std::string_view version : split(text, '|')) {
       version = trim(version);
@@ -212,7 +209,7 @@ class UrlSettings {
 
   // A provider that a program has defined for itself could turn TLS on.
   void set_provider(const std::string& word) {
-    if (word != "azure" && word != "amr" && word != "rediscloud" && word != "enterprise")
+    if (!url_text::is_among(word, "azure amr rediscloud enterprise"))
       url_text::refuse("defaults must be azure, amr, rediscloud or enterprise");
     provider = word;
   }
@@ -224,8 +221,7 @@ class UrlSettings {
   // Celery writes redis-py's words with CERT_ before them. For a client, optional means required.
   void set_verification(const std::string& name, std::string_view word) {
     if (word.starts_with("cert_")) word.remove_prefix(5);
-    if (word != "none" && word != "required" && word != "optional" && word != "full" &&
-        word != "ca") {
+    if (!url_text::is_among(word, "none required optional full ca")) {
       url_text::refuse(name + (name == "verifypeer" ? " must be FULL, CA or NONE"
                                                     : " must be required, optional or none"));
     }

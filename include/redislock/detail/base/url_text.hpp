@@ -28,6 +28,11 @@ inline std::string lower(std::string_view text) {
   return result;
 }
 
+// Tells whether `word` is one of `words`, which are separated by spaces.
+inline bool is_among(std::string_view word, std::string_view words) {
+  return std::ranges::count(split(words, ' '), word) > 0;
+}
+
 // Counts how many of the first bytes are letters, digits or in `others`.
 inline std::size_t word_length(std::string_view text, std::string_view others) {
   const auto in_word = [others](char c) { return is_alphanumeric(c) || others.find(c) != npos; };
@@ -50,8 +55,8 @@ inline std::uint64_t number(std::string_view text, const std::string& what) {
 
 inline bool truth(std::string_view text, const std::string& what) {
   const std::string word = lower(text);
-  if (word == "true" || word == "t" || word == "yes" || word == "y" || word == "1") return true;
-  if (word == "false" || word == "f" || word == "no" || word == "n" || word == "0") return false;
+  if (is_among(word, "true t yes y 1")) return true;
+  if (is_among(word, "false f no n 0")) return false;
   refuse(what + " must be true or false");
 }
 
