@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cassert>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -14,7 +15,6 @@
 #include "redislock/detail/machine/hold_note.hpp"
 #include "redislock/detail/machine/lost_hold_notice.hpp"
 #include "redislock/detail/machine/time_slice.hpp"
-#include "redislock/detail/machine/waiter_watch.hpp"
 
 namespace REDISLOCK_NAMESPACE::detail {
 
@@ -25,7 +25,7 @@ namespace REDISLOCK_NAMESPACE::detail {
 //   held   its deadline passes, the store denies it, or close()        lost
 //   held   an unlock or detach()                                       over
 //   lost   an unlock                                                   over
-class Hold final : public RetryingCall, private WaiterWatch {
+class Hold final : public RetryingCall, private LocalQueue::Holder {
  public:
   using Done = std::function<void(Failure)>;
   using Unlocked = std::function<void(UnlockStatus)>;
@@ -48,7 +48,6 @@ class Hold final : public RetryingCall, private WaiterWatch {
   Hold(std::shared_ptr<RegistryState> registry, LocalQueue& queue, const Terms& terms, Grant grant,
        Time now, Span waited)
       : RetryingCall(std::move(registry), terms.lease / 16),
-        WaiterWatch(runtime(), queue, terms.lease, registry_->settings.local_handoff),
         queue_(queue),
         terms_(terms),
         grant_(std::move(grant)),
@@ -59,7 +58,8 @@ class Hold final : public RetryingCall, private WaiterWatch {
         deadline_(grant_.deadline),
         token_(grant_.token),
         note_(terms.label),
-        expiry_timer_(runtime()) {}
+        expiry_timer_(runtime()),
+        waiter_timer_(runtime()) {}
 
   // ---- Safe anywhere ----
 
@@ -228,6 +228,8 @@ class Hold final : public RetryingCall, private WaiterWatch {
     if (phase == RegistryState::Phase::closed && check()) lose("its registry was closed");
   }
 
+  bool is_lost() const noexcept { return state_ == State::lost; }
+
   bool check_at(Time time) {
     runtime().assert_locked();
     if (state_ == State::held && time >= deadline()) {
@@ -241,8 +243,8 @@ class Hold final : public RetryingCall, private WaiterWatch {
     held_for_ = time - open_.started;
     if (is_lost() && announced_) --registry_->stats.lost_not_unlocked;
     stop_clock(State::over);
-    stop_watching_waiters();
-    report_stuck(false);
+    waiter_timer_.cancel();
+    withdraw_notice();
     open_.unlink();
     if (registry_->open_holds.empty()) registry_->quieter.notify_all();
   }
@@ -420,23 +422,45 @@ class Hold final : public RetryingCall, private WaiterWatch {
 
   // ---- Callers of the same registry that wait behind it ----
 
-  bool is_lost() const noexcept override { return state_ == State::lost; }
+  static constexpr Span check_interval = millis(1'000), longest_interval = millis(10'000);
 
-  void report_waiters(std::size_t count) override {
+  // They send the store nothing, so without these checks a hung holder would stop them in silence.
+  // Most holds end within a second, and cost only a timer.
+  void on_waiters() override {
+    if (state_ == State::over || waiter_timer_.time() != never) return;
+    waiters_since_ = now();
+    // A report would end a time slice.
+    const Span first_check = std::max(check_interval, registry_->settings.local_handoff);
+    waiter_timer_.set(after(waiters_since_, first_check), [this] { check_waiters(); });
+  }
+
+  void check_waiters() {
+    const std::size_t count = queue_.unseen_waiters();
     if (check() && note_.set_local_waiters(count)) send_note([](const Failure&) {});
+    if (!queue_.has_waiters()) return withdraw_notice();
+    const Time time = now();
+    // A holder that has only just lost its lock gets until the next check to unlock.
+    const bool stays_lost = std::exchange(was_lost_, is_lost());
+    if (stays_lost) show_notice();
+    const Span wait = time - waiters_since_;
+    const Span long_wait = std::clamp(terms_.lease, millis(3'000), millis(10'000));
+    const bool is_long = wait >= long_wait && queue_.first_waiter_needs_this_name();
+    if ((stays_lost || is_long) && !std::exchange(has_warned_, true)) warn_of_waiters();
+    waiter_timer_.set(time + std::clamp(wait / 64, check_interval, longest_interval),
+                      [this] { check_waiters(); });
   }
 
-  void report_stuck(bool is_stuck) override {
+  void show_notice() {
     const LockKey& key = claim().key();
-    if (!is_stuck) {
-      if (notice_) std::exchange(notice_, nullptr)->withdraw();
-    } else if (!notice_ && !key.prefix().empty()) {  // locks without one cannot be listed
-      notice_ = std::make_unique<LostHoldNotice>(registry_, queue_, key, note_.label(),
-                                                 open_.started, terms_.lease);
-    }
+    if (notice_ || key.prefix().empty()) return;  // locks without one cannot be listed
+    notice_ = std::make_unique<LostHoldNotice>(registry_, queue_, key, note_.label(), open_.started,
+                                               terms_.lease);
+  }
+  void withdraw_notice() {
+    if (notice_) std::exchange(notice_, nullptr)->withdraw();
   }
 
-  void warn_of_waiters() override {
+  void warn_of_waiters() {
     if (terms_.notice > Span::zero() && !is_lost()) return;  // a leader's term is meant to last
     const Span age = now() - open_.started;
     std::string text =
@@ -550,8 +574,12 @@ class Hold final : public RetryingCall, private WaiterWatch {
   std::shared_ptr<const Claim> reader_claim_;  // of a downgrade, until it is confirmed
   Failure renewal_failure_;
   std::string loss_;  // why it was lost
-  std::unique_ptr<LostHoldNotice> notice_;
   std::stop_source loss_signal_{std::nostopstate};
+  // These are for the checks on its waiters.
+  Timer waiter_timer_;
+  Time waiters_since_{};
+  bool was_lost_ = false, has_warned_ = false;
+  std::unique_ptr<LostHoldNotice> notice_;
   // These are set when the hold ends.
   Span held_for_{};
   Unlocked unlocked_;
