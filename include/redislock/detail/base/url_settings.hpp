@@ -56,73 +56,66 @@ class UrlSettings {
   // The name is in lower case, and the value is decoded.
   void set(const std::string& name, const std::string& value) {
     ++count_;
-    const std::optional<UrlParameter> parameter = find_url_parameter(name);
-    if (!parameter) refuse_unknown(name);
-    switch (*parameter) {
-      case UrlParameter::database:
-        if (!value.empty()) set_db(value);  // redis-py skips a parameter that is empty
-        return;
-      case UrlParameter::replicas:
-        return set_replicas(url_text::lower(value));
-      case UrlParameter::restart_grace:
-        safeguards.restart_grace = parse_duration(value);
-        if (!safeguards.restart_grace)
-          url_text::refuse("restart_grace must be a time, such as 30s");
-        return;
-      case UrlParameter::allow_eviction:
-        safeguards.allow_eviction = url_text::truth(value, name);
-        return;
-      case UrlParameter::username:
-        // Some clients take the first of two, and some the last.
-        if (!credentials.username.empty() && credentials.username != value)
-          url_text::refuse("it names two users");
-        credentials.username = value;
-        return;
-      case UrlParameter::password:
-        return set_secret(credentials.password, value);
-      case UrlParameter::sentinel_username:
-        sentinel_credentials.username = value;
-        return;
-      case UrlParameter::sentinel_password:
-        return set_secret(sentinel_credentials.password, value);
-      case UrlParameter::primary_name:
-        is_go_failover = is_go_failover || name == "master_name";
-        return set_primary_name(value);
-      case UrlParameter::another_host:
-        return more_hosts.push_back(value);
-      case UrlParameter::use_tls:
-        return set_uses_tls(url_text::truth(value, name));
-      case UrlParameter::ca_file:
-        return set_text(tls.ca_file, name, value);
-      case UrlParameter::cert_file:
-        return set_text(tls.cert_file, name, value);
-      case UrlParameter::key_file:
-        return set_text(tls.key_file, name, value);
-      case UrlParameter::server_name:
-        return set_text(tls.server_name, name, value);
-      case UrlParameter::verification:
-        return set_verification(name, url_text::lower(value));
-      case UrlParameter::skip_verification:
-        return set_checks_chain(!url_text::truth(value, name));
-      case UrlParameter::check_name:
-        return set_checks_name(url_text::truth(value, name));
-      case UrlParameter::tls_versions:
-        return set_tls_versions(name, url_text::lower(value));
-      case UrlParameter::ciphers:
-        ciphers = value;
-        return;
-      case UrlParameter::missing_check:
-        if (!url_text::truth(value, name)) return;
+    const auto is = [&name](std::string_view names) { return url_text::is_among(name, names); };
+    if (is("db database defaultdatabase")) {
+      if (!value.empty()) set_db(value);  // redis-py skips a parameter that is empty
+    } else if (is("replicas")) {
+      set_replicas(url_text::lower(value));
+    } else if (is("restart_grace")) {
+      safeguards.restart_grace = parse_duration(value);
+      if (!safeguards.restart_grace) url_text::refuse("restart_grace must be a time, such as 30s");
+    } else if (is("allow_eviction")) {
+      safeguards.allow_eviction = url_text::truth(value, name);
+    } else if (is("username user")) {
+      // Some clients take the first of two, and some the last.
+      if (!credentials.username.empty() && credentials.username != value)
+        url_text::refuse("it names two users");
+      credentials.username = value;
+    } else if (is("password pass")) {
+      set_secret(credentials.password, value);
+    } else if (is("sentinel_username sentinelusername sentineluser")) {
+      sentinel_credentials.username = value;
+    } else if (is("sentinel_password sentinelpassword")) {
+      set_secret(sentinel_credentials.password, value);
+    } else if (is("sentinelmasterid master_name servicename")) {
+      is_go_failover = is_go_failover || name == "master_name";
+      set_primary_name(value);
+    } else if (is("addr")) {
+      more_hosts.push_back(value);
+    } else if (is("ssl tls")) {
+      set_uses_tls(url_text::truth(value, name));
+    } else if (is("cacert ssl_ca_certs")) {
+      set_text(tls.ca_file, name, value);
+    } else if (is("cert ssl_certfile")) {
+      set_text(tls.cert_file, name, value);
+    } else if (is("key ssl_keyfile")) {
+      set_text(tls.key_file, name, value);
+    } else if (is("sni sslhost")) {
+      set_text(tls.server_name, name, value);
+    } else if (is("ssl_cert_reqs verifypeer")) {
+      set_verification(name, url_text::lower(value));
+    } else if (is("skip_verify")) {
+      set_checks_chain(!url_text::truth(value, name));
+    } else if (is("ssl_check_hostname")) {
+      set_checks_name(url_text::truth(value, name));
+    } else if (is("ssl_min_version sslprotocols")) {
+      set_tls_versions(name, url_text::lower(value));
+    } else if (is("ssl_ciphers")) {
+      ciphers = value;
+    } else if (is("checkcertificaterevocation")) {
+      if (url_text::truth(value, name))
         url_text::refuse(name + " asks for a check that this library cannot make; remove it");
-      case UrlParameter::provider:
-        return set_provider(url_text::lower(value));
-      case UrlParameter::ignored:
-        // In timeout=5?db=2 the database would be ignored too. A client's name may be any text.
-        if (value.find('=') == url_text::npos || name.ends_with("name")) return;
-        url_text::refuse("the value of " + name +
-                         " runs into another parameter; check the separator between them");
-      case UrlParameter::unsupported:
-        url_text::refuse("the parameter " + name + " is not supported, and not safe to ignore");
+    } else if (is("defaults")) {
+      set_provider(url_text::lower(value));
+    } else if (is_ignored_parameter(name)) {
+      // In timeout=5?db=2 the database would be ignored too. A client's name may be any text.
+      if (value.find('=') == url_text::npos || name.ends_with("name")) return;
+      url_text::refuse("the value of " + name +
+                       " runs into another parameter; check the separator between them");
+    } else if (is_unsupported_parameter(name)) {
+      url_text::refuse("the parameter " + name + " is not supported, and not safe to ignore");
+    } else {
+      refuse_unknown(name);
     }
   }
 
