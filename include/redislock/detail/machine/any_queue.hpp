@@ -44,7 +44,7 @@ struct Alternatives {
 // leaves the rest to the others. A *sweep* looks at all names that are left. It begins when nothing
 // has been granted for a while, or when a caller's wait ends. A caller is told "busy" only after a
 // *round*, which covers every name, that began at the end of its wait.
-class AnyQueue final : public Operation, private RegistryState::Observer {
+class AnyQueue final : public Machine {
  public:
   // It must live until `done` has run, which is never inside join() or cancel().
   struct Caller {
@@ -68,8 +68,7 @@ class AnyQueue final : public Operation, private RegistryState::Observer {
     AnyQueue*& queue = registry->any_queues[names.identity];
     if (queue == nullptr) {
       const auto made = std::make_shared<AnyQueue>(registry, names);
-      made->pin();
-      registry->add(*made);
+      made->begin();
       made->begin_round();
       queue = made.get();
     }
@@ -83,8 +82,7 @@ class AnyQueue final : public Operation, private RegistryState::Observer {
   }
 
   AnyQueue(std::shared_ptr<RegistryState> registry, Alternatives alternatives)
-      : Operation(registry->runtime),
-        registry_(std::move(registry)),
+      : Machine(std::move(registry)),
         alternatives_(std::move(alternatives)),
         names_(alternatives_.size),
         pace_(names_.size(), registry_->settings.retry_interval),
@@ -203,8 +201,7 @@ class AnyQueue final : public Operation, private RegistryState::Observer {
     registry_->any_queues.erase(alternatives_.identity);
     sweep_timer_.cancel();
     survey_timer_.cancel();
-    Observer::unlink();
-    unpin();
+    end();
     for (const Name& name : names_) {
       if (const auto standby = name.standby.lock())
         runtime().defer([standby] { standby->cancel(); });
@@ -537,7 +534,6 @@ class AnyQueue final : public Operation, private RegistryState::Observer {
     from.clear();
   }
 
-  const std::shared_ptr<RegistryState> registry_;
   const Alternatives alternatives_;
   std::vector<Name> names_;
   const StandbyPace pace_;

@@ -184,4 +184,23 @@ class RegistryState final : public ClientEvents::Listener,
   bool telling_ = false;
 };
 
+// An Operation that works for one registry. From begin() to end() it is kept alive, and hears of
+// changes to that registry. Used under the ClientLock.
+class Machine : public Operation, protected RegistryState::Observer {
+ protected:
+  explicit Machine(std::shared_ptr<RegistryState> registry) noexcept
+      : Operation(registry->runtime), registry_(std::move(registry)) {}
+
+  void begin() {
+    pin();
+    registry_->add(*this);
+  }
+  void end() {
+    Observer::unlink();
+    unpin();
+  }
+
+  const std::shared_ptr<RegistryState> registry_;
+};
+
 }  // namespace REDISLOCK_NAMESPACE::detail

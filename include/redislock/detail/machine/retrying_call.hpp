@@ -13,23 +13,14 @@ namespace REDISLOCK_NAMESPACE::detail {
 // most one request in flight, keeps the machine alive until that is answered, and spaces repeats by
 // a back-off within the client's budget. A derived class says what to send, and decides from each
 // outcome whether to send again. Used under the ClientLock.
-class RetryingCall : public Operation, protected RegistryState::Observer {
+class RetryingCall : public Machine {
  protected:
   RetryingCall(std::shared_ptr<RegistryState> registry, Span longest_backoff) noexcept
-      : Operation(registry->runtime),
-        registry_(std::move(registry)),
-        backoff_(longest_backoff),
-        resend_timer_(runtime()) {}
+      : Machine(std::move(registry)), backoff_(longest_backoff), resend_timer_(runtime()) {}
 
-  // From begin() to end() the machine is kept alive, and hears of changes to its registry.
-  void begin() {
-    pin();
-    observe_registry();
-  }
   void end() {
     stop_sending();
-    Observer::unlink();
-    unpin();
+    Machine::end();
   }
 
   void send() {
@@ -59,7 +50,6 @@ class RetryingCall : public Operation, protected RegistryState::Observer {
   bool in_flight() const noexcept { return in_flight_; }
   Time next_send() const noexcept { return resend_timer_.time(); }
 
-  const std::shared_ptr<RegistryState> registry_;
   Backoff backoff_;
   RepeatBudget::Share budget_;
 
@@ -68,8 +58,6 @@ class RetryingCall : public Operation, protected RegistryState::Observer {
   virtual void on_outcome(Time sent, Outcome& outcome) = 0;
   // The time given to send_at() has come.
   virtual void on_due() { send(); }
-
-  void observe_registry() noexcept { registry_->add(*this); }
 
   Timer resend_timer_;
   Time sent_{};

@@ -23,7 +23,7 @@ namespace REDISLOCK_NAMESPACE::detail {
 //
 // Each hold gets only the rest of the one lease, so exclusion needs no rule of its own here. An
 // object of this class exists only once a grant has been kept. Used under the ClientLock.
-class TimeSlice final : public Operation, private RegistryState::Observer, LocalQueue::Keeper {
+class TimeSlice final : public Machine, private LocalQueue::Keeper {
  public:
   // Whether the grant of the queue's only holder can stay with the registry when that unlocks.
   static bool goes_on(const RegistryState& registry, const LocalQueue& queue, const Grant& grant,
@@ -60,10 +60,7 @@ class TimeSlice final : public Operation, private RegistryState::Observer, Local
   }
 
   TimeSlice(std::shared_ptr<RegistryState> registry, std::shared_ptr<const LockKey> key) noexcept
-      : Operation(registry->runtime),
-        registry_(std::move(registry)),
-        key_(std::move(key)),
-        timer_(runtime()) {}
+      : Machine(std::move(registry)), key_(std::move(key)), timer_(runtime()) {}
 
  private:
   // However long a slice is, a grant waits no longer than this for a caller.
@@ -95,9 +92,8 @@ class TimeSlice final : public Operation, private RegistryState::Observer, Local
     waiters_ = queue.has_waiters() ? &queue : nullptr;
     queue.pause(*this);
     if (timer_.time() == never) {
-      pin();
+      begin();
       registry_->time_slices.emplace(key_.get(), this);
-      registry_->add(*this);
     }
     // The timer is left alone when the grant is taken, so most holds wake no other thread.
     if (keeps_until() < timer_.time()) timer_.set(keeps_until(), [this] { on_timer(); });
@@ -123,9 +119,8 @@ class TimeSlice final : public Operation, private RegistryState::Observer, Local
 
   void finish() {
     timer_.cancel();
-    Observer::unlink();
     registry_->time_slices.erase(key_.get());
-    unpin();
+    end();
     if (kept_) stop_keeping();
   }
 
@@ -153,7 +148,6 @@ class TimeSlice final : public Operation, private RegistryState::Observer, Local
                  });
   }
 
-  const std::shared_ptr<RegistryState> registry_;
   const std::shared_ptr<const LockKey> key_;
   std::optional<Grant> kept_;
   Time kept_at_{};

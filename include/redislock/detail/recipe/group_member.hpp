@@ -20,7 +20,7 @@ namespace REDISLOCK_NAMESPACE::detail {
 // says which names it has. It polls the labels of all members, works out its share, gives up the
 // names that are not in it, and waits for those that are. Each name is an ordinary lock, so members
 // that disagree cost time but never exclusion. Used under the ClientLock.
-class GroupMember final : public Operation, private RegistryState::Observer {
+class GroupMember final : public Machine {
  public:
   // Works on the names, which it knows by their positions. It is called under the ClientLock, and
   // not after end().
@@ -37,11 +37,7 @@ class GroupMember final : public Operation, private RegistryState::Observer {
   // The targets' queues must live until end(), and until all work has finished.
   GroupMember(std::shared_ptr<RegistryState> registry, Target group,
               const std::vector<Target>& names, Work& work)
-      : Operation(registry->runtime),
-        registry_(std::move(registry)),
-        group_(std::move(group)),
-        work_(work),
-        timer_(runtime()) {
+      : Machine(std::move(registry)), group_(std::move(group)), work_(work), timer_(runtime()) {
     group_.access = shared_access;
     for (const Target& target : names) list_.push_back(names_.emplace_back(runtime(), target).id);
     sort_ids(list_);
@@ -49,8 +45,7 @@ class GroupMember final : public Operation, private RegistryState::Observer {
   }
 
   void start() {
-    pin();
-    registry_->add(*this);
+    begin();
     join();
   }
 
@@ -67,8 +62,7 @@ class GroupMember final : public Operation, private RegistryState::Observer {
   void end(const Hold::Unlocked& done = nullptr) {
     if (!std::exchange(has_ended_, true)) {
       timer_.cancel();
-      Observer::unlink();
-      unpin();
+      Machine::end();
       if (joining_) joining_->cancel();
       for (std::size_t index = 0; index < names_.size(); ++index) {
         names_[index].is_in_share = false;
@@ -333,7 +327,6 @@ class GroupMember final : public Operation, private RegistryState::Observer {
                     {failure.code, "the balancer goes on after: " + failure.message});
   }
 
-  const std::shared_ptr<RegistryState> registry_;
   Target group_;
   Work& work_;
   std::deque<Name> names_;

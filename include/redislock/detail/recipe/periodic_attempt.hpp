@@ -39,20 +39,18 @@ struct Periods {
 //   reading the clock     the store answers            ends with the hold
 //   reading the mark      the store answers            ends, or sleeps if the mark ends soon
 //   sleeping              the mark has ended           asks again
-class PeriodicAttempt final : public Operation, public Acquirer, private RegistryState::Observer {
+class PeriodicAttempt final : public Machine, public Acquirer {
  public:
   PeriodicAttempt(std::shared_ptr<RegistryState> registry, Target target, Terms terms,
                   Periods periods)
-      : Operation(registry->runtime),
-        registry_(std::move(registry)),
+      : Machine(std::move(registry)),
         target_(std::move(target)),
         terms_(std::move(terms)),
         periods_(periods),
         timer_(runtime()) {}
 
   void start(Done done) override {
-    pin();
-    registry_->add(*this);
+    begin();
     done_ = std::move(done);
     started_ = now();
     last_moment_ = terms_.last_moment(started_);
@@ -113,7 +111,7 @@ class PeriodicAttempt final : public Operation, public Acquirer, private Registr
       if (outcome.failure.transient && has_time) return read_clock();
       if (outcome.failure) return give_up(outcome.failure);
       clock_ = outcome.clock;
-      end({std::exchange(holds_, {})});
+      finish({std::exchange(holds_, {})});
     });
   }
 
@@ -150,20 +148,18 @@ class PeriodicAttempt final : public Operation, public Acquirer, private Registr
 
   void end_as_done_before() {
     was_done_before_ = true;
-    end({});
+    finish({});
   }
   void give_up(Failure failure) {
     if (!holds_.empty()) std::exchange(holds_, {})[0].unlock(nullptr, true);
-    end({.failure = std::move(failure)});
+    finish({.failure = std::move(failure)});
   }
-  void end(Result result) {
+  void finish(Result result) {
     timer_.cancel();
-    Observer::unlink();
-    unpin();
+    end();
     std::exchange(done_, nullptr)(std::move(result));
   }
 
-  const std::shared_ptr<RegistryState> registry_;
   const Target target_;
   const Terms terms_;
   const Periods periods_;
