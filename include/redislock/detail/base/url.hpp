@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,7 +34,6 @@ struct Url {
   // The scheme to advise for another kind of deployment, with this URL's TLS kept, such as
   // "rediss+cluster://".
   std::string scheme_for(Kind other) const {
-    if (other == Kind::memory) return "memory://";
     const char* form = other == Kind::sentinel  ? "+sentinel"
                        : other == Kind::cluster ? "+cluster"
                        : other == Kind::quorum  ? "+quorum"
@@ -96,8 +94,7 @@ class UrlParser {
   static void require_tls(const Url& url) {
     if (url.uses_tls) return;
     url_text::refuse("TLS settings need a TLS scheme, such as " +
-                     Url{.uses_tls = true}.scheme_for(
-                         url.kind == Url::Kind::memory ? Url::Kind::single : url.kind));
+                     Url{.uses_tls = true}.scheme_for(url.kind));
   }
 
   static void check_whole(const Url& url) {
@@ -340,14 +337,9 @@ class UrlParser {
     url_.safeguards = settings_.safeguards;
     url_.credentials = settings_.credentials;
     url_.sentinel_credentials = settings_.sentinel_credentials;
-    prefer(url_.tls, settings_.tls);
-    if (settings_.needs_tls) require_tls(url_);
-    url_.tls.needs_tls_1_3 = settings_.needs_tls_1_3;
-    url_.tls.ciphers = settings_.ciphers;
-    if (const auto check = settings_.check()) {
-      require_tls(url_);
-      url_.tls.check = *check;
-    }
+    url_.tls = settings_.tls;
+    url_.tls.check = settings_.check();
+    if (settings_.needs_tls || settings_.speaks_of_verification()) require_tls(url_);
   }
 
   const ClientOptions& options_;

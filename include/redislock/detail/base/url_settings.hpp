@@ -27,10 +27,9 @@ class UrlSettings {
   std::optional<std::string> primary_name;
   std::vector<std::string> more_hosts;
   std::optional<bool> uses_tls;
-  TlsOptions tls;
-  bool needs_tls = false, needs_tls_1_3 = false;
-  std::string ciphers;
-  std::string provider;  // StackExchange.Redis's name for the kind of service, in lower case
+  TlsSettings tls;
+  bool needs_tls = false;  // a parameter makes sense only with TLS
+  std::string provider;    // StackExchange.Redis's name for the kind of service, in lower case
   // The URL has `master_name`, by which go-redis marks a redis:// URL as that of a sentinel.
   bool is_go_failover = false;
 
@@ -101,7 +100,7 @@ class UrlSettings {
     } else if (is("ssl_min_version sslprotocols")) {
       set_tls_versions(name, url_text::lower(value));
     } else if (is("ssl_ciphers")) {
-      ciphers = value;
+      tls.ciphers = value;
     } else if (is("checkcertificaterevocation")) {
       if (url_text::truth(value, name))
         url_text::refuse(name + " asks for a check that this library cannot make; remove it");
@@ -130,9 +129,8 @@ class UrlSettings {
     set_once(checks_chain_, on, "it turns the check of certificates both on and off");
   }
 
-  // The result is empty if the URL does not speak of verification.
-  std::optional<TlsSettings::Check> check() const {
-    if (!checks_chain_ && !checks_name_) return std::nullopt;
+  bool speaks_of_verification() const noexcept { return checks_chain_ || checks_name_; }
+  TlsSettings::Check check() const {
     if (!checks_chain_.value_or(true)) return TlsSettings::Check::nothing;
     return checks_name_.value_or(true) ? TlsSettings::Check::chain_and_name
                                        : TlsSettings::Check::chain;
@@ -195,9 +193,9 @@ class UrlSettings {
         url_text::refuse(name + " names no known version of TLS; write Tls12 or Tls13");
       }
     }
-    needs_tls_1_3 |= has_1_3 && !has_1_2;
+    tls.needs_tls_1_3 |= has_1_3 && !has_1_2;
     // Strings of StackExchange.Redis often keep their sslProtocols when TLS is turned off.
-    needs_tls |= needs_tls_1_3 || (name == "ssl_min_version" && !text.empty());
+    needs_tls |= tls.needs_tls_1_3 || (name == "ssl_min_version" && !text.empty());
   }
 
   // A provider that a program has defined for itself could turn TLS on.
