@@ -32,7 +32,8 @@ class Inspection {
   }
 
   std::optional<LockInfo> inspect(std::string_view name) const {
-    return info_of(name, run(call(cache_.checked_key(name), op::Inspect{.detail = Detail::all})));
+    const auto key = cache_.checked_key(name);
+    return info_of(name, run(state_->call(key, op::Inspect{.detail = Detail::all})));
   }
 
   std::vector<LockInfo> list(const std::function<bool(std::string_view)>& matches) const {
@@ -68,7 +69,7 @@ class Inspection {
 
   // Naming the owner makes a resend harmless to whoever holds the lock next.
   bool force_unlock(std::string_view name, std::string_view owner) const {
-    return run(call(cache_.checked_key(name), op::Release{}, owner)).held;
+    return run(state_->call(cache_.checked_key(name), op::Release{}, owner)).held;
   }
 
   // Takes and releases a key that no lock can have, so it meets every obstacle that a lock would.
@@ -95,7 +96,7 @@ class Inspection {
 
   std::vector<ServerReport> diagnose() const {
     using Findings = std::pair<std::vector<ServerReport>, Failure>;
-    const Call probe = call(probe_key(), op::Inspect{});
+    const Call probe = state_->call(probe_key(), op::Inspect{});
     Findings findings = state_->runtime.await<Findings>([&](auto done) {
       state_->store.diagnose(probe, [done](std::vector<ServerReport> reports, Failure failure) {
         done({std::move(reports), std::move(failure)});
@@ -129,7 +130,7 @@ class Inspection {
   }
 
   Call inspection_of(std::string_view name, std::string page = {}) const {
-    return call(cache_.key_of(name), op::Inspect{true, Detail::all, true, std::move(page)});
+    return state_->call(cache_.key_of(name), op::Inspect{true, Detail::all, true, std::move(page)});
   }
 
   void add_waits(const Inspected& lock, WaitGraph& graph) const {
@@ -167,7 +168,7 @@ class Inspection {
                   "the other keys");
     }
     const auto progress = std::make_shared<ScanProgress>();
-    const Call scan = call(cache_.key_of("*"), op::Scan{progress});
+    const Call scan = state_->call(cache_.key_of("*"), op::Scan{progress});
     std::vector<std::vector<std::string>> pages;
     const auto begin = [&](auto done) {
       BoundedCall::run(state_, scan, [&, done](Outcome&& outcome) {
@@ -191,11 +192,6 @@ class Inspection {
 
   std::shared_ptr<const LockKey> probe_key() const {
     return cache_.key_of(std::string(helper_mark) + "ping" + random_id());
-  }
-
-  Call call(std::shared_ptr<const LockKey> key, Call::Step step,
-            std::string_view value = "") const {
-    return state_->call(std::make_shared<Claim>(std::move(key), Access(), value), std::move(step));
   }
 
   Outcome run(Call call) const { return std::move(run_all({std::move(call)}).front()); }

@@ -348,12 +348,11 @@ class AnyQueue final : public Machine {
     --(is_blind ? blind_asks_ : earned_looks_);
     if (is_blind && !has_standby) return ask(caller, name);
     ++unanswered_looks_;
-    const auto nobody = std::make_shared<Claim>(target.key, Access(), "");
     registry_->store.submit(
-        registry_->call(nobody, op::Inspect{}),
-        [this, self = shared_from_this(), name, nobody, sent = now()](Outcome&& outcome) {
+        registry_->call(target.key, op::Inspect{}),
+        [this, self = shared_from_this(), name, key = target.key, sent = now()](Outcome&& outcome) {
           if (!outcome.failure) round_trip_ = now() - sent;
-          outcome.failure = about(nobody->key().text, outcome.failure);
+          outcome.failure = about(key->text, outcome.failure);
           on_look(name, outcome);
         });
   }
@@ -440,9 +439,9 @@ class AnyQueue final : public Machine {
     SurveyOrder::Batch batch = survey_order_.next_batch();
     op::Survey step;
     for (const std::size_t name : batch) step.keys.push_back(alternatives_.target(name).key);
-    auto nobody = std::make_shared<Claim>(step.keys.front(), Access(), "");
+    const auto first = step.keys.front();
     registry_->store.submit(
-        registry_->call(std::move(nobody), std::move(step)),
+        registry_->call(first, std::move(step)),
         [this, self = shared_from_this(), batch = std::move(batch)](Outcome&& outcome) {
           is_surveying_ = false;
           survey_order_.note_answer(batch, outcome.presence);

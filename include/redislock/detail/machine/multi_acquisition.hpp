@@ -79,8 +79,7 @@ class MultiAcquisition final : public Operation, public Acquirer {
     look_->unanswered = end - begin;
     for (std::size_t i = begin; i < end; ++i) {
       runtime().defer([this, self = shared_from_this(), look = look_, i] {
-        const auto nobody = std::make_shared<Claim>(targets_[i].key, Access(), "");
-        registry_->store.submit(registry_->call(nobody, op::Inspect{}),
+        registry_->store.submit(registry_->call(targets_[i].key, op::Inspect{}),
                                 [this, self, look, i](Outcome&& outcome) {
                                   if (outcome.held || outcome.failure)
                                     look->first_taken = std::min(look->first_taken, i);

@@ -87,6 +87,11 @@ class RegistryState final : public ClientEvents::Listener,
             std::shared_ptr<const Note> note = {}) const {
     return {std::move(claim), settings.io_timeout, std::move(step), std::move(note)};
   }
+  // A call that is made outside any acquisition, for nobody or for the holder that has `value`.
+  Call call(std::shared_ptr<const LockKey> key, Call::Step step,
+            std::string_view value = "") const {
+    return call(std::make_shared<Claim>(std::move(key), Access(), value), std::move(step));
+  }
 
   Failure silence() const { return outage(store.name() + ": no answer in time", Effect::unknown); }
 

@@ -138,8 +138,7 @@ class PeriodicAttempt final : public Machine, public Acquirer {
   template <class OnOutcome>
   void send(std::string_view value, Call::Step step, OnOutcome on_outcome) {
     BoundedCall::run(
-        registry_,
-        registry_->call(std::make_shared<Claim>(target_.key, Access(), value), std::move(step)),
+        registry_, registry_->call(target_.key, std::move(step), value),
         [this, self = shared_from_this(), on_outcome](const Outcome& outcome) {
           if (done_) on_outcome(outcome);
         },
