@@ -15,24 +15,18 @@ constexpr Span suspicious_idleness = millis(2'000);
 
 }  // namespace
 
-std::shared_ptr<Connection> Connection::open(ConnectionContext& context, const Endpoint& endpoint,
-                                             Peer peer, Span delay, Span timeout, Hooks hooks) {
-  // Each step gets a little less time than the caller has, so that the caller hears which one
-  // failed.
-  const Span step = timeout - timeout / 8;
-  auto connection = std::make_shared<Connection>(context, endpoint, peer, step, std::move(hooks));
-  connection->dial(delay);
-  return connection;
-}
-
-Connection::Connection(ConnectionContext& context, Endpoint endpoint, Peer peer, Span timeout,
-                       Hooks hooks)
+Connection::Connection(ConnectionContext& context, Endpoint endpoint, Span timeout, Hooks hooks,
+                       Span delay, Peer peer)
     : context_(context),
       endpoint_(std::move(endpoint)),
       peer_(peer),
-      timeout_(timeout),
+      // Each step gets a little less time than the caller has, so that the caller hears which one
+      // failed.
+      timeout_(timeout - timeout / 8),
       hooks_(std::move(hooks)),
-      timer_(context.loop) {}
+      timer_(context.loop) {
+  dial(delay);
+}
 
 Connection::~Connection() {
   hooks_.on_closed = nullptr;

@@ -48,10 +48,9 @@ class Connection final : public std::enable_shared_from_this<Connection>,
     std::function<bool(const Reply&)> on_push{};
   };
 
-  // Begins to connect after `delay`.
-  static std::shared_ptr<Connection> open(ConnectionContext& context, const Endpoint& endpoint,
-                                          Peer peer, Span delay, Span timeout, Hooks hooks);
-  Connection(ConnectionContext& context, Endpoint endpoint, Peer peer, Span timeout, Hooks hooks);
+  // Begins to connect after `delay`. It must be made by std::make_shared.
+  Connection(ConnectionContext& context, Endpoint endpoint, Span timeout, Hooks hooks,
+             Span delay = {}, Peer peer = Peer::data);
   ~Connection();
 
   // The connection is closed if the server then answers nothing at all for `timeout`.

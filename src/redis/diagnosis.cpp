@@ -61,7 +61,7 @@ class Examination : public std::enable_shared_from_this<Examination> {
 
   Connection& connect(const Endpoint& endpoint) {
     return *connections_.emplace_back(
-        Connection::open(context_, endpoint, Connection::Peer::data, {}, probe_.timeout, {}));
+        std::make_shared<Connection>(context_, endpoint, probe_.timeout, Connection::Hooks()));
   }
 
   void examine_one(std::size_t server, const Endpoint& endpoint) {

@@ -120,8 +120,8 @@ class Cluster final : public Topology {
     const Span limit = std::min(timeout, millis(1'000));
     std::erase_if(replica_probes_, [](const auto& probe) { return probe->closed(); });
     for (std::size_t i = first_replica; i < range.elements.size(); ++i) {
-      Connection& probe = *replica_probes_.emplace_back(Connection::open(
-          context_, endpoint_of(range[i], from), Connection::Peer::data, {}, limit, {}));
+      Connection& probe = *replica_probes_.emplace_back(std::make_shared<Connection>(
+          context_, endpoint_of(range[i], from), limit, Connection::Hooks()));
       probe.send({"PING"}, limit,
                  [&probe, tally, done](const Reply& reply, const Failure& failure) {
                    if (!failure) probe.close(outage("the probe is over"));

@@ -68,7 +68,8 @@ Connection& Node::ensure(std::shared_ptr<Connection>& connection, Span timeout) 
     if (const auto self = weak.lock()) self->on_closed(failure);
   };
   const auto peer = topology_ != nullptr ? Connection::Peer::data : Connection::Peer::sentinel;
-  connection = Connection::open(context_, endpoint_, peer, delay, timeout, std::move(hooks));
+  connection =
+      std::make_shared<Connection>(context_, endpoint_, timeout, std::move(hooks), delay, peer);
   return *connection;
 }
 

@@ -49,8 +49,7 @@ class OneAddress final : public Topology {
       }
       return outage("the probe is over");  // closes its connection
     };
-    probe_ = Connection::open(context_, node_->endpoint(), Connection::Peer::data, {}, timeout,
-                              std::move(hooks));
+    probe_ = std::make_shared<Connection>(context_, node_->endpoint(), timeout, std::move(hooks));
   }
 
   ConnectionContext& context_;

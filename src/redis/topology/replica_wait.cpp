@@ -131,7 +131,7 @@ void ReplicaWait::probe(Span timeout, int hang_ups) {
     self->probe_->close(outage("the probe is over"));
     for (const Task& task : std::exchange(self->after_probing_, {})) task();
   };
-  probe_ = Connection::open(context_, endpoint_, Connection::Peer::data, {}, timeout, {});
+  probe_ = std::make_shared<Connection>(context_, endpoint_, timeout, Connection::Hooks());
   probe_->send({"WAIT", "0", "1"}, timeout, on_answer);
 }
 

@@ -65,8 +65,8 @@ void Subscriber::connect(Span delay) {
     if (const auto self = weak.lock()) self->on_closed();
   };
   hooks.on_push = [this](const Reply& reply) { return on_push(reply); };
-  connection_ = Connection::open(context_, endpoint_, Connection::Peer::data, delay, timeout_,
-                                 std::move(hooks));
+  connection_ =
+      std::make_shared<Connection>(context_, endpoint_, timeout_, std::move(hooks), delay);
   for (const auto& [channel, topic] : topics_) {
     if (topic->state != State::refused) subscribe(channel, topic->kind);
   }
