@@ -94,10 +94,7 @@ const std::string& LockRegistry::client_id() const noexcept {
   return core_ ? core_->client_id() : none;
 }
 
-void LockRegistry::ping() const {
-  core()->throw_unless_open();
-  detail::Inspection(*core()).ping();
-}
+void LockRegistry::ping() const { detail::Inspection(*core()).ping(); }
 
 std::vector<ServerReport> LockRegistry::diagnose() const {
   return detail::Inspection(*core()).diagnose();

@@ -77,6 +77,7 @@ class Inspection {
     const Span lease = std::min(state_->settings.defaults.lease, millis(5'000));
     const auto key = probe_key();
     const auto begin = [&](std::function<void(Failure)> done) {
+      if (state_->phase() != RegistryState::Phase::open) return done(registry_closed());
       const auto claim = state_->make_claim(key, {});
       BoundedCall::run(state_, state_->call(claim, op::Acquire{lease}),
                        [this, claim, lease, done = std::move(done)](Outcome&& outcome) {

@@ -39,12 +39,6 @@ class RegistryCore {
     runtime().start();
   }
 
-  void throw_unless_open() const {
-    prepare();
-    const ClientLock lock(runtime());
-    if (state_->phase() != RegistryState::Phase::open) throw registry_closed().error();
-  }
-
   // close(drain) stops this token before it waits. A leader election then ends its term and
   // unlocks.
   std::stop_token closing() const noexcept { return closing_.get_token(); }
