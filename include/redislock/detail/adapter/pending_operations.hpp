@@ -62,8 +62,7 @@ class PendingOperations {
   void shut_down() noexcept {
     std::unique_lock lock(mutex_);
     shut_down_ = true;
-    PendingOperation::List taken;
-    taken.swap(operations_);
+    const PendingOperation::List taken = std::exchange(operations_, {});
     lock.unlock();
     discard(taken);
   }

@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "redislock/detail/base/random.hpp"
 #include "redislock/detail/machine/acquisition.hpp"
 #include "redislock/detail/machine/survey_order.hpp"
 
@@ -522,11 +521,6 @@ class AnyQueue final : public Machine {
   void set_failed(std::size_t name, bool has_failed) noexcept {
     if (std::exchange(names_[name].has_failed, has_failed) == has_failed) return;
     has_failed ? ++failed_names_ : --failed_names_;
-  }
-  static std::size_t take_random(List& from) noexcept {
-    const std::size_t name = std::exchange(from[random_below(from.size())], from.back());
-    from.pop_back();
-    return name;
   }
   static void move_all(List& from, List& into) {
     into.insert(into.end(), from.begin(), from.end());

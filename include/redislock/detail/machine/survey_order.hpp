@@ -13,6 +13,13 @@
 
 namespace REDISLOCK_NAMESPACE::detail {
 
+// Removes one of the names at random, and returns it. Requires that there is one.
+inline std::size_t take_random(std::vector<std::size_t>& names) noexcept {
+  const std::size_t name = std::exchange(names[random_below(names.size())], names.back());
+  names.pop_back();
+  return name;
+}
+
 // Decides which of many names the next op::Survey covers, and keeps the names that the last one
 // found free. It knows names by their positions. Used under the ClientLock.
 class SurveyOrder {
@@ -56,9 +63,7 @@ class SurveyOrder {
 
   std::optional<std::size_t> take_free() noexcept {
     if (free_.empty()) return std::nullopt;
-    const std::size_t name = std::exchange(free_[random_below(free_.size())], free_.back());
-    free_.pop_back();
-    return name;
+    return take_random(free_);
   }
 
  private:

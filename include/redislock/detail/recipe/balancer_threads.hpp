@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <condition_variable>
 #include <cstddef>
-#include <deque>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -93,7 +92,7 @@ class BalancerThreads final : private GroupMember::Work {
     const std::lock_guard lock(mutex_);
     terms_.emplace(name, Term{std::make_shared<LeaseState>(Entries(names_.all()[name]),
                                                            Holds(std::move(hold)))});
-    to_start_.push_back(name);
+    to_start_.push(name);
     changed_.notify_one();
   }
 
@@ -113,9 +112,7 @@ class BalancerThreads final : private GroupMember::Work {
         continue;
       }
       const bool starts = to_join_.empty();
-      std::deque<std::size_t>& queue = starts ? to_start_ : to_join_;
-      const std::size_t name = queue.front();
-      queue.pop_front();
+      const std::size_t name = starts ? to_start_.pop() : to_join_.pop();
       const Term term = terms_.at(name);
       lock.unlock();
       if (starts) {
@@ -150,7 +147,7 @@ class BalancerThreads final : private GroupMember::Work {
 
   void ask_to_be_joined(std::size_t name) {
     const std::lock_guard lock(mutex_);
-    to_join_.push_back(name);
+    to_join_.push(name);
     changed_.notify_one();
   }
 
@@ -170,7 +167,7 @@ class BalancerThreads final : private GroupMember::Work {
   mutable std::mutex mutex_;  // guards the rest; it is taken after the ClientLock
   std::condition_variable changed_;
   std::map<std::size_t, Term> terms_;  // by the name's position
-  std::deque<std::size_t> to_start_, to_join_;
+  Fifo<std::size_t> to_start_, to_join_;
   bool has_ended_ = false;
 };
 
