@@ -33,7 +33,6 @@ add_library(redislock
   redis/topology/sentinel.cpp
   redis/topology/server_info.cpp
   redis/topology/subscriber.cpp
-  redis/topology/topology_query.cpp
   redis/waiting.cpp)
 add_library(redislock::redislock ALIAS redislock)
 redislock_configure_target(redislock)

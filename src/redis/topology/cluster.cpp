@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "redis/topology/topology.hpp"
-#include "redis/topology/topology_query.hpp"
 #include "redislock/detail/store/key_names.hpp"
 
 namespace REDISLOCK_NAMESPACE::detail {
@@ -14,10 +14,7 @@ namespace {
 class Cluster final : public Topology {
  public:
   explicit Cluster(ConnectionContext& context)
-      : context_(context),
-        query_(context.loop, {"CLUSTER", "SLOTS"},
-               [this](const Reply& reply, const Endpoint& from) { return read(reply, from); }),
-        timer_(context.loop) {}
+      : context_(context), next_node_timer_(context.loop), timer_(context.loop) {}
 
   std::shared_ptr<Node> node_for(std::string_view key) override {
     Node* owner = owners_[slot_of(key)];
@@ -35,7 +32,7 @@ class Cluster final : public Topology {
 
   void discover(Span timeout, std::function<void(const Failure&)> done) override {
     for (const Endpoint& seed : context_.url.endpoints) node_at(seed);
-    std::vector<std::shared_ptr<Node>> all;
+    std::vector<std::weak_ptr<Node>> all;
     all.reserve(nodes_.size());
     for (const auto& [label, node] : nodes_) all.push_back(node);
     // Any one node may have a stale view, so each round starts with another.
@@ -46,7 +43,11 @@ class Cluster final : public Topology {
     if (now - next_refresh_ > longest_refresh_interval) refresh_backoff_.reset();
     refresh_backoff_.set_ceiling(std::min(timeout / 2, longest_refresh_interval));
     next_refresh_ = now + refresh_backoff_.next(refresh_interval);
-    query_.ask(all, timeout, std::move(done));
+    if (done) awaiting_map_.push_back(std::move(done));
+    if (!round_.nodes.empty()) return;  // the call joins the round that is under way
+    round_.nodes = std::move(all);
+    round_.timeout = timeout;
+    ask_next_node();
   }
 
   void suspect(Span timeout) override {
@@ -98,6 +99,40 @@ class Cluster final : public Topology {
   // A node says this of a peer whose address it does not know. That peer need not be the sender.
   // The locks in its slots are unavailable until it has a name.
   static constexpr std::string_view unknown_host = "?";
+
+  // A round asks the nodes in turn for the map, until one gives a usable answer. A silent one is
+  // given only a short time before the next is asked too.
+  struct Round {
+    std::uint64_t number = 0;
+    std::vector<std::weak_ptr<Node>> nodes{};  // empty until it begins
+    std::size_t asked = 0, failed = 0;
+    Span timeout{};
+    Failure failure{};
+  };
+
+  void ask_next_node() {
+    if (round_.asked == round_.nodes.size()) return;
+    // Nodes are dropped only by a read() that succeeds, which ends the round.
+    const auto node = round_.nodes[round_.asked++].lock();
+    const auto on_answer = [this, number = round_.number, from = node->endpoint()](
+                               const Reply& map, Failure failure) {
+      if (number != round_.number) return;
+      if (!failure) failure = read(map, from);
+      if (!failure) return end_round({});
+      add_failure(round_.failure, failure);
+      ++round_.failed == round_.nodes.size() ? end_round(Failure(round_.failure)) : ask_next_node();
+    };
+    Connection& connection = node->commands(round_.timeout);
+    connection.send({"CLUSTER", "SLOTS"}, round_.timeout, on_answer, Connection::Priority::urgent);
+    next_node_timer_.set(context_.loop.now() + std::min(round_.timeout / 8, millis(250)),
+                         [this] { ask_next_node(); });
+  }
+
+  void end_round(const Failure& failure) {
+    round_ = {.number = round_.number + 1};
+    next_node_timer_.cancel();
+    for (const auto& done : std::exchange(awaiting_map_, {})) done(failure);
+  }
 
   static Endpoint endpoint_of(std::string_view host, std::uint64_t port, const Endpoint& from) {
     return {host.empty() ? from.host : std::string(host), static_cast<std::uint16_t>(port)};
@@ -186,11 +221,12 @@ class Cluster final : public Topology {
   std::vector<Node*> owners_ = std::vector<Node*>(slot_count);
   std::set<Node*> owning_;  // as of the last map
   std::vector<std::shared_ptr<Connection>> replica_probes_;
-  TopologyQuery query_;
+  Round round_;
+  std::vector<std::function<void(const Failure&)>> awaiting_map_;
   std::size_t rounds_ = 0;
   Time next_refresh_{};
   Backoff refresh_backoff_{{}};
-  Timer timer_;
+  Timer next_node_timer_, timer_;
 };
 
 }  // namespace

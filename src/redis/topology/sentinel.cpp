@@ -6,7 +6,6 @@
 
 #include "redis/topology/sentinel_vote.hpp"
 #include "redis/topology/topology.hpp"
-#include "redis/topology/topology_query.hpp"
 
 namespace REDISLOCK_NAMESPACE::detail {
 namespace {

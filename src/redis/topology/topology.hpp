@@ -37,6 +37,17 @@ class Topology {
   }
 };
 
+// Adds one server's failure to those of the others that were asked the same question.
+inline void add_failure(Failure& all, const Failure& one) {
+  // A server that answers with a refusal says more than one that cannot be reached.
+  if (!all || all.code == Errc::unavailable) {
+    all.code = one.code;
+    all.never_reached = one.never_reached;
+    all.transient = one.code == Errc::unavailable && (all.transient || one.transient);
+  }
+  all.message += (all.message.empty() ? "" : "; ") + one.message;
+}
+
 std::unique_ptr<Topology> at_one_address(ConnectionContext& context, const Endpoint& endpoint);
 std::unique_ptr<Topology> behind_sentinels(ConnectionContext& context);
 std::unique_ptr<Topology> cluster(ConnectionContext& context);
