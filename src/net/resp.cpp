@@ -92,8 +92,7 @@ std::string_view Reply::error_code() const noexcept {
 Failure failure_of(const Reply& error, const std::string& server) {
   const std::string_view code = error.error_code();
   std::string message = fmt::format("{} answered {}", server, quote(error.text));
-  if (std::find(transient_errors.begin(), transient_errors.end(), code) != transient_errors.end() ||
-      error.text.starts_with("ERR max")) {
+  if (std::ranges::count(transient_errors, code) > 0 || error.text.starts_with("ERR max")) {
     return outage(std::move(message));
   }
   if (is_proxy_outage(error.text)) return outage(std::move(message), Effect::unknown);

@@ -104,11 +104,10 @@ class Sentinels final : public Topology {
   }
   // Null unless a sentinel is replacing the present primary.
   const Sentinel* failover_leader() const {
-    const auto found =
-        std::find_if(sentinels_.begin(), sentinels_.end(), [this](const Sentinel& sentinel) {
-          return has_vote(sentinel) && sentinel.replaces_primary &&
-                 sentinel.view.primary == primary_->endpoint();
-        });
+    const auto found = std::ranges::find_if(sentinels_, [this](const Sentinel& sentinel) {
+      return has_vote(sentinel) && sentinel.replaces_primary &&
+             sentinel.view.primary == primary_->endpoint();
+    });
     return found != sentinels_.end() ? &*found : nullptr;
   }
 
@@ -228,8 +227,7 @@ class Sentinels final : public Topology {
   bool is_count_confirmed() const {
     const auto answers_since = [this](Time time) {
       const auto is_fresh = [time](const Sentinel& sentinel) { return sentinel.asked >= time; };
-      return static_cast<std::size_t>(
-          std::count_if(sentinels_.begin(), sentinels_.end(), is_fresh));
+      return static_cast<std::size_t>(std::ranges::count_if(sentinels_, is_fresh));
     };
     return answers_since(count_in_doubt_since_) == sentinels_.size() ||
            is_majority(answers_since(after(count_in_doubt_since_, ReplicaCount::settling_time)));

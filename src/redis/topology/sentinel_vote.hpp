@@ -32,18 +32,14 @@ inline std::optional<SentinelView> vote_on_primary(const std::vector<SentinelVie
                                                    const std::optional<SentinelView>& present,
                                                    bool present_is_failing) {
   const auto votes = [&answers](const SentinelView& view) {
-    const auto agrees = [&view](const SentinelView& other) {
-      return other.primary == view.primary;
-    };
-    return static_cast<std::size_t>(std::count_if(answers.begin(), answers.end(), agrees));
+    return static_cast<std::size_t>(
+        std::ranges::count(answers, view.primary, &SentinelView::primary));
   };
   const auto rank = [&](const SentinelView& view) {
     const bool is_present = present && view.primary == present->primary;
     return std::tuple(view.epoch, votes(view), is_present != present_is_failing);
   };
-  const auto best = std::max_element(
-      answers.begin(), answers.end(),
-      [&rank](const SentinelView& a, const SentinelView& b) { return rank(a) < rank(b); });
+  const auto best = std::ranges::max_element(answers, {}, rank);
   if (best == answers.end()) return present;
   const bool is_behind = present && best->epoch < present->epoch;
   return is_behind && 2 * votes(*best) <= sentinels ? present : *best;

@@ -73,8 +73,7 @@ inline std::uint16_t apply_stack_exchange_defaults(const std::vector<std::string
     Endpoint endpoint = url_text::host_and_port(trim(host), 6380);
     if (endpoint.host.ends_with('.')) endpoint.host.pop_back();
     const auto is_in = [&endpoint](std::string_view domains) {
-      const auto all = split(domains, ' ');
-      return std::any_of(all.begin(), all.end(), [&endpoint](std::string_view domain) {
+      return std::ranges::any_of(split(domains, ' '), [&endpoint](std::string_view domain) {
         return endpoint.host.ends_with(domain);
       });
     };

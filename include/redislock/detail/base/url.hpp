@@ -298,8 +298,7 @@ class UrlParser {
         endpoint.host = "127.0.0.1";
         url_.host_is_default = true;
       }
-      if (std::find(url_.endpoints.begin(), url_.endpoints.end(), endpoint) ==
-          url_.endpoints.end()) {
+      if (std::ranges::find(url_.endpoints, endpoint) == url_.endpoints.end()) {
         url_.endpoints.push_back(endpoint);
       } else if (url_.kind == Url::Kind::quorum) {
         refuse("a quorum needs independent servers, but " + endpoint.address() +
