@@ -28,7 +28,6 @@ class Resolver {
 
   Resolver(EventLoop& loop, std::optional<TlsSettings> tls) : loop_(loop), tls_(std::move(tls)) {}
 
-  bool uses_tls() const noexcept { return tls_.has_value(); }
   // May complete before it returns.
   void resolve(const Endpoint& endpoint, Done done);
 
