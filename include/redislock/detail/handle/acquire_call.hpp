@@ -1,7 +1,6 @@
 // Starting an acquisition from a user's thread, to block on it or to be called back.
 #pragma once
 
-#include <algorithm>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -194,8 +193,6 @@ class AsyncAcquire final : public AsyncCall {
       call_.emplace(entries_, access, registry.settings().terms(request, forever), request.stop);
     } catch (const Error& error) {
       result_.failure = {static_cast<Errc>(error.code().value()), error.what()};
-    }
-    if (!call_) {
       const ClientLock lock(registry.runtime());
       return complete();
     }

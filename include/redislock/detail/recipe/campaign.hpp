@@ -18,10 +18,8 @@ namespace REDISLOCK_NAMESPACE::detail {
 // function, unlocks, and begins again. Thread-safe.
 class Campaign {
  public:
-  using Lead = TermFunction;
-
   // Throws Error if the thread cannot start. Call end() before dropping the result.
-  static std::shared_ptr<Campaign> start(const Entries& entries, Lead lead,
+  static std::shared_ptr<Campaign> start(const Entries& entries, TermFunction lead,
                                          const std::string& label) {
     entries.registry().prepare();
     std::shared_ptr<Campaign> campaign(new Campaign(entries, std::move(lead), checked_label(label)),
@@ -64,7 +62,7 @@ class Campaign {
     std::stop_source stop{std::nostopstate};
   };
 
-  Campaign(const Entries& entries, Lead lead, Label label)
+  Campaign(const Entries& entries, TermFunction lead, Label label)
       : entries_(entries), lead_(std::move(lead)), label_(std::move(label)) {}
 
   RegistryCore& registry() const noexcept { return entries_.registry(); }
@@ -109,7 +107,7 @@ class Campaign {
   }
 
   const Entries entries_;
-  const Lead lead_;
+  const TermFunction lead_;
   const Label label_;
   std::stop_source ended_;
   std::string last_warning_;  // used by the campaign's thread alone
