@@ -147,6 +147,7 @@ class BalancerThreads final : private GroupMember::Work {
 
   void ask_to_be_joined(std::size_t name) {
     const std::lock_guard lock(mutex_);
+    terms_.at(name).thread = {};  // a new thread may get that id once this one has exited
     to_join_.push(name);
     changed_.notify_one();
   }
