@@ -67,7 +67,7 @@ class AnyQueue final : public Machine {
     AnyQueue*& queue = registry->any_queues[names.identity];
     if (queue == nullptr) {
       const auto made = std::make_shared<AnyQueue>(registry, names);
-      made->begin();
+      made->join_registry();
       made->begin_round();
       queue = made.get();
     }
@@ -200,7 +200,7 @@ class AnyQueue final : public Machine {
     registry_->any_queues.erase(alternatives_.identity);
     sweep_timer_.cancel();
     survey_timer_.cancel();
-    end();
+    leave_registry();
     for (const Name& name : names_) {
       if (const auto standby = name.standby.lock())
         runtime().defer([standby] { standby->cancel(); });

@@ -189,18 +189,18 @@ class RegistryState final : public ClientEvents::Listener,
   bool telling_ = false;
 };
 
-// An Operation that works for one registry. From begin() to end() it is kept alive, and hears of
-// changes to that registry. Used under the ClientLock.
+// An Operation that works for one registry. While it has joined that, it is kept alive and hears of
+// the changes to it. Used under the ClientLock.
 class Machine : public Operation, protected RegistryState::Observer {
  protected:
   explicit Machine(std::shared_ptr<RegistryState> registry) noexcept
       : Operation(registry->runtime), registry_(std::move(registry)) {}
 
-  void begin() {
+  void join_registry() {
     pin();
     registry_->add(*this);
   }
-  void end() {
+  void leave_registry() {
     Observer::unlink();
     unpin();
   }

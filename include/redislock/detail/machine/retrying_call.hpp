@@ -18,9 +18,10 @@ class RetryingCall : public Machine {
   RetryingCall(std::shared_ptr<RegistryState> registry, Span longest_backoff) noexcept
       : Machine(std::move(registry)), backoff_(longest_backoff), resend_timer_(runtime()) {}
 
+  void begin() { join_registry(); }
   void end() {
     stop_sending();
-    Machine::end();
+    leave_registry();
   }
 
   void send() {

@@ -92,7 +92,7 @@ class TimeSlice final : public Machine, private LocalQueue::Keeper {
     waiters_ = queue.has_waiters() ? &queue : nullptr;
     queue.pause(*this);
     if (timer_.time() == never) {
-      begin();
+      join_registry();
       registry_->time_slices.emplace(key_.get(), this);
     }
     // The timer is left alone when the grant is taken, so most holds wake no other thread.
@@ -120,7 +120,7 @@ class TimeSlice final : public Machine, private LocalQueue::Keeper {
   void finish() {
     timer_.cancel();
     registry_->time_slices.erase(key_.get());
-    end();
+    leave_registry();
     if (kept_) stop_keeping();
   }
 

@@ -45,7 +45,7 @@ class GroupMember final : public Machine {
   }
 
   void start() {
-    begin();
+    join_registry();
     join();
   }
 
@@ -62,7 +62,7 @@ class GroupMember final : public Machine {
   void end(const Hold::Unlocked& done = nullptr) {
     if (!std::exchange(has_ended_, true)) {
       timer_.cancel();
-      Machine::end();
+      leave_registry();
       if (joining_) joining_->cancel();
       for (std::size_t index = 0; index < names_.size(); ++index) {
         names_[index].is_in_share = false;

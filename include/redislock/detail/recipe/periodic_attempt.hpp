@@ -50,7 +50,7 @@ class PeriodicAttempt final : public Machine, public Acquirer {
         timer_(runtime()) {}
 
   void start(Done done) override {
-    begin();
+    join_registry();
     done_ = std::move(done);
     started_ = now();
     last_moment_ = terms_.last_moment(started_);
@@ -155,7 +155,7 @@ class PeriodicAttempt final : public Machine, public Acquirer {
   }
   void finish(Result result) {
     timer_.cancel();
-    end();
+    leave_registry();
     std::exchange(done_, nullptr)(std::move(result));
   }
 
