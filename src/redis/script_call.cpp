@@ -137,9 +137,12 @@ Connection& ScriptCalls::choose_connection(Flight& flight, Node& node) {
   if (flight.awaits_replicas && call.is<op::Acquire, op::Adopt>()) {
     flight.unanswered_value = unanswered_values_.insert(call.claim->value());
   }
-  const bool follows = call.is<op::Release>() && unanswered_values_.contains(call.claim->value());
-  return flight.awaits_replicas || follows ? node.acknowledged(call.timeout)
-                                           : node.commands(call.timeout);
+  const auto* release = call.as<op::Release>();
+  const bool follows = release != nullptr && unanswered_values_.contains(call.claim->value());
+  const bool leads =
+      release != nullptr && release->precedes_acquire && node.replicas().required() > 0;
+  return flight.awaits_replicas || follows || leads ? node.acknowledged(call.timeout)
+                                                    : node.commands(call.timeout);
 }
 
 // The request is not kept to be sent later, because the release of its value may come before that.

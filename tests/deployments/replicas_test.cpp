@@ -159,6 +159,17 @@ TEST_F(ReplicasAndASlowRequest, ACancelledCallDoesNotMakeTheNextOneBusy) {
   EXPECT_TRUE(granted(next.get()));
 }
 
+// The job's first value must be released before it asks again.
+TEST_F(ReplicasAndASlowRequest, AJobRunsAlthoughBothConnectionsWereDropped) {
+  const Relay::Connection for_releases = 1;
+  ASSERT_NE(relay.connection_that_sent("WAIT"), for_releases);
+  relay.half_open(for_releases);
+  relay.on_request(key, Relay::Fault::cut_request);
+  EXPECT_EQ(registry.run_once("k", ages, [] {}), Once::ran);
+  EXPECT_EQ(relay.faults_struck(), 1U);
+  relay.cut(for_releases);
+}
+
 // That is what close() waits for.
 TEST_F(ReplicasAndASlowRequest, TheReleaseIsPendingUntilTheRequestIsUndone) {
   cancel_on_the_way();

@@ -112,5 +112,21 @@ TEST_F(ClosingRule, DrainingStopsALeaderAndReportsNoLoss) {
   EXPECT_EQ(events.count(Event::Kind::lost), 0U);
 }
 
+TEST_F(ClosingRule, ABalancerMayBeDestroyedAsTheThreadOfItsWorkExits) {
+  const LockRegistry registry = direct({.io_timeout = patience});
+  std::promise<std::shared_ptr<Balancer>> handed;
+  auto received = handed.get_future();
+  std::atomic<bool> is_destroyed{false};
+  const auto work = [&](const Lease& /*lease*/, const std::stop_token& /*stop*/) {
+    thread_local const std::shared_ptr<Balancer> last_owner = received.get();
+  };
+  const auto destroy = [&](const Balancer* balancer) {
+    delete balancer;
+    is_destroyed = true;
+  };
+  handed.set_value({new Balancer(registry, "group", {"k"}, work), destroy});
+  EXPECT_TRUE(eventually([&] { return is_destroyed.load(); }));
+}
+
 }  // namespace
 }  // namespace redislock::testing

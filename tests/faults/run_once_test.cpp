@@ -61,6 +61,16 @@ TEST_F(RunOnceFault, ALateRequestDoesNotBringBackASuccessThatWasForgotten) {
   EXPECT_EQ(rival.run_once("k", ages, [] {}, {.wait = patience}), Once::ran);
 }
 
+TEST_F(RunOnceFault, ALateCopyOfASuccessDoesNotProlongIt) {
+  const LockRegistry registry = relayed({.lease = ages, .io_timeout = 300ms});
+  const auto delay_release = [&] { relay.on_request(key, Fault::hold_request); };
+  ASSERT_EQ(registry.run_once("k", ages, delay_release, {.wait = patience}), Once::ran);
+  const std::int64_t rest = ages.count() / 2;
+  redis.command({"PEXPIRE", key, std::to_string(rest)});  // as if that much time had passed
+  ASSERT_TRUE(held_request_runs("pexpire"));
+  EXPECT_LE(redis.pttl(key), rest);
+}
+
 TEST_F(RunOnceFault, ACallWithoutAWaitRunsTheJobAlthoughItsConnectionBreaks) {
   const LockRegistry registry = relayed({.lease = ages, .io_timeout = patience});
   for (const Fault fault : {Fault::cut_request, Fault::cut_reply}) {

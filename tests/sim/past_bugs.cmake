@@ -132,6 +132,11 @@ put_back("late_grant_kept quorum mutex" "void on_late_grant() {" "OLD if (BUG) r
 put_back("late_requests_repeat_success job stranding_links"
   "terms_.stops_at_mark && effect_ == Effect::unknown" "OLD && !BUG")
 
+# A late copy of the release stores the success again, for the whole time.
+put_back("late_release_prolongs_success job late_requests"
+  "if holder == value or has_flag('U')" "OLD or has_flag('Z')")
+put_back("late_release_prolongs_success job late_requests"
+  "if (form.with_queue) flags += 'Q';" "OLD if (BUG && call.must_survive() && call.is<op::Release>()) flags += 'Z';")
 # A split vote on the release counts as a recorded success.
 put_back("success_recorded_by_minority quorum job"
   "call_.must_survive() && !call_.is<op::Acquire>()"

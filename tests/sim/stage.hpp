@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,7 @@ struct Stage {
       server.on_write = [this, &server](Words command) {
         ledger.note_write(command, server.keyspace(), server.millis());
         if (command[0] == "SET") expect_use_or_release(command[1], command[2]);
+        if (command[0] == "SET") expect_one_mark(server, command[1], command[2]);
         if (command[0] == "DEL") network.on_key_deleted(server);
       };
     }
@@ -64,12 +66,24 @@ struct Stage {
     });
   }
 
+  // A server that forgets nothing stores each success of the job once, so no late request prolongs
+  // it. A quorum's member may store it again after it has run out.
+  void expect_one_mark(const DataServer& server, std::string_view key, std::string_view value) {
+    if (key != "sim:job" || !Ledger::is_mark(value) || scenario.layout == Layout::quorum) return;
+    if (!scenario.upheavals.empty() || scenario.has(Fault::eviction) || !server.is_primary())
+      return;
+    if (!stored_marks.emplace(value).second) {
+      ledger.report("success_prolonged", fmt::format("{} is stored again", value));
+    }
+  }
+
   const Scenario scenario;
   World world;
   Network network;
   const std::unique_ptr<Deployment> deployment;
   Ledger ledger;
   std::vector<std::unique_ptr<Process>> processes;  // null while one is dead
+  std::set<std::string> stored_marks;
 };
 
 }  // namespace redislock::sim

@@ -57,6 +57,16 @@ TEST_F(AcquisitionSteps, AGrantThatComesAfterTheRefusalIsGivenBackAtOnce) {
   EXPECT_NE(take<op::Acquire>().call.claim->value(), first.claim->value());
 }
 
+TEST_F(AcquisitionSteps, AGrantThatComesAfterTheRefusalDoesNotPutOffThePoll) {
+  ask({});
+  const Call first = answer<op::Acquire>({});
+  pass(retry_interval - Hours(1));
+  step([&] { first.as<op::Acquire>()->waiter->amend_refusal({.retire = true}); });
+  answer<op::Release>({});
+  pass(Hours(2));
+  EXPECT_EQ(unanswered(), 1U);
+}
+
 TEST_F(AcquisitionSteps, AValueIsNotGivenBackWhileItIsAskedForAgain) {
   const Caller& caller = ask({});
   const Call first = answer<op::Acquire>({});

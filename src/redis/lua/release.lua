@@ -61,7 +61,10 @@ elseif mine and not keep then
 elseif mine and has_flag('M') then
   -- A server that is out of memory refuses a SET only if the script has not written yet.
   outlive(lock, 1)
-  redis.call('SET', lock, value .. MARK, has_flag('U') and 'PXAT' or 'PX', ARGV[4])
+  -- A late copy must not begin the mark's life anew.
+  if holder == value or has_flag('U') then
+    redis.call('SET', lock, value .. MARK, has_flag('U') and 'PXAT' or 'PX', ARGV[4])
+  end
 elseif holder then
   if mine then redis.call('PEXPIRE', lock, ARGV[4]) end
   -- A writer that leaves the queue cannot see who is inside. If readers are, more may join them now.

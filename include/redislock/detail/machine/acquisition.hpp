@@ -206,9 +206,12 @@ class Acquisition final : public RetryingCall,
   }
 
   // Unless the last request was refused, the next outcome will tell of the same grant.
-  void amend_refusal(const Outcome& refusal) override {
+  void amend_refusal(Outcome&& refusal) override {
     assert(waits_in_store());
-    if (request_.was_refused) on_refusal(request_.sent, now(), refusal);
+    if (!request_.was_refused) return;
+    const Time time = now();
+    refusal.retry_after = std::min(refusal.retry_after, std::max(next_send(), time) - time);
+    on_refusal(request_.sent, time, refusal);
   }
 
   void ask_soon() {
@@ -270,8 +273,9 @@ class Acquisition final : public RetryingCall,
                 .has_turn = std::exchange(wake_up_, std::nullopt) >= Reason::turn,
                 .follows_own_release = target_.key->releases_in_flight > 0};
     if (must_change_value()) {
-      return registry_->call(claim(),
-                             op::Release{.leaves_queue = may_be_queued, .is_reported = false});
+      return registry_->call(claim(), op::Release{.leaves_queue = may_be_queued,
+                                                  .is_reported = false,
+                                                  .precedes_acquire = true});
     }
     auto note = HoldNote::first(terms_);
     if (adopts()) {

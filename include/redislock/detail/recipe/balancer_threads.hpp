@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <condition_variable>
 #include <cstddef>
 #include <map>
@@ -9,7 +8,6 @@
 #include <stop_token>
 #include <string>
 #include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -46,11 +44,8 @@ class BalancerThreads final : private GroupMember::Work {
     std::unique_lock lock(mutex_);
     has_ended_ = true;
     changed_.notify_one();
-    const bool is_term = std::any_of(terms_.begin(), terms_.end(), [](const auto& entry) {
-      return entry.second.thread == std::this_thread::get_id();
-    });
     lock.unlock();
-    is_term ? supervisor_.detach() : supervisor_.join();
+    served_by_this_thread() == this ? supervisor_.detach() : supervisor_.join();
   }
 
   std::vector<std::string> held() const {
@@ -73,7 +68,6 @@ class BalancerThreads final : private GroupMember::Work {
   struct Term {
     std::shared_ptr<LeaseState> state;
     std::stop_source stop{};
-    std::thread::id thread{};
   };
 
   BalancerThreads(const EntryRef& group, const Entries& names, TermFunction work)
@@ -83,6 +77,13 @@ class BalancerThreads final : private GroupMember::Work {
     GroupMember::Work& terms = *this;
     member_ = std::make_shared<GroupMember>(registry().state(), Target{&group->queue, group->key},
                                             targets, terms);
+  }
+
+  // A term's thread keeps this to its end, so it also holds while its thread_local variables are
+  // destroyed.
+  static const BalancerThreads*& served_by_this_thread() noexcept {
+    thread_local const BalancerThreads* balancer = nullptr;
+    return balancer;
   }
 
   RegistryCore& registry() const noexcept { return names_.registry(); }
@@ -129,9 +130,7 @@ class BalancerThreads final : private GroupMember::Work {
   LibraryThread start_term(std::size_t name, const Term& term) {
     try {
       return start_thread("redislock-work", [this, name, term] {
-        std::unique_lock lock(mutex_);
-        terms_.at(name).thread = std::this_thread::get_id();
-        lock.unlock();
+        served_by_this_thread() = this;
         serve_term(term.state, work_, term.stop, "the balancer's work");
         ask_to_be_joined(name);
       });
@@ -147,7 +146,6 @@ class BalancerThreads final : private GroupMember::Work {
 
   void ask_to_be_joined(std::size_t name) {
     const std::lock_guard lock(mutex_);
-    terms_.at(name).thread = {};  // a new thread may get that id once this one has exited
     to_join_.push(name);
     changed_.notify_one();
   }

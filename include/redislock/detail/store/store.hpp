@@ -44,7 +44,7 @@ class Waiter {
   virtual void wake(Reason reason) = 0;
   // Replaces a refusal that the waiter has had for its present value. A quorum calls this if a
   // member turns out to have granted the request.
-  virtual void amend_refusal(const Outcome& /*refusal*/) {}
+  virtual void amend_refusal(Outcome&& /*refusal*/) {}
 
   bool is_waiting = true;  // false once the acquisition has ended
   // The store sets the rest.
@@ -150,6 +150,9 @@ struct Release {
   bool leaves_mark = false;   // for `keep`, the key has mark_suffix after the value
   bool keep_is_time = false;  // the mark lasts until the store's clock shows `keep`
   bool is_reported = true;    // false if no caller waits for the outcome
+  // An acquire has failed, and the next waits for this. It takes their connection, which has just
+  // been replaced, because another may be broken without anybody having noticed.
+  bool precedes_acquire = false;
 };
 // Somebody holds the lock. Gives Outcome::info.
 struct Inspect {
