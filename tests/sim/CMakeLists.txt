@@ -57,20 +57,21 @@ redislock_add_sim_test(repeats "${CMAKE_COMMAND}" -DSIMULATE=$<TARGET_FILE:simul
 
 # Seeds that show a bug which the simulator found. `scripts/simulate --past-bugs` names them anew
 # when a change to the library or the simulator has shifted what a seed does.
-redislock_add_sim_test(resets_turn_info_off simulate --seed 14656)
+redislock_add_sim_test(resets_turn_info_off simulate --seed 28801)
 redislock_add_sim_test(resets_turn_wait_off simulate --seed 13933)
-redislock_add_sim_test(adoption_leaves_record simulate --seed 68167)
+redislock_add_sim_test(adoption_leaves_record simulate --seed 35719)
 redislock_add_sim_test(pause_past_deadline simulate --seed 143)
 redislock_add_sim_test(note_outlasts_lost_periodic_run simulate --seed 2918)
 redislock_add_sim_test(stray_copy_restores_ticket simulate --seed 281149)
 redislock_add_sim_test(notice_leaves_record simulate --seed 4068)
 redislock_add_sim_test(first_count_believed simulate --seed 2448267)
 redislock_add_sim_test(unused_primary_is_new simulate --seed 1728)
-redislock_add_sim_test(minority_keeps_a_worker simulate --seed 629)
+redislock_add_sim_test(minority_keeps_a_worker simulate --seed 269)
 redislock_add_sim_test(release_overtakes_request simulate --seed 201)
 redislock_add_sim_test(acquire_follows_release simulate --seed 10)
 redislock_add_sim_test(late_requests_repeat_success simulate --seed 11503)
 redislock_add_sim_test(late_grant_kept simulate --seed 804)
+redislock_add_sim_test(late_release_prolongs_success simulate --seed 5552)
 
 # Further seeds that once failed. Later changes may have shifted what they do.
 foreach(seed 2072 8992 16934 38817 102182 130477 152492)
