@@ -74,6 +74,6 @@ redislock_add_sim_test(late_grant_kept simulate --seed 804)
 redislock_add_sim_test(late_release_prolongs_success simulate --seed 5552)
 
 # Further seeds that once failed. Later changes may have shifted what they do.
-foreach(seed 2072 8992 16934 38817 102182 130477 152492)
+foreach(seed 2072 8992 16457 16934 38817 102182 130477 152492)
   redislock_add_sim_test(seed_${seed} simulate --seed ${seed})
 endforeach()

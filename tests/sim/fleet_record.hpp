@@ -25,6 +25,7 @@ struct FleetRecord {
   std::deque<Term> terms;
   std::deque<Success> successes;
   std::size_t excused_successes = 0;  // the servers may have forgotten this many, from the first on
+  std::string last_failed_run;        // the value of its hold
   bool work_may_return = true;        // by itself
   // What the slowest and the fastest of the servers' clocks show now.
   std::function<std::pair<Span, Span>()> server_clocks;

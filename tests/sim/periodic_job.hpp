@@ -123,7 +123,10 @@ class PeriodicJob {
 
   void finish() {
     const std::shared_ptr<detail::Hold> hold = std::exchange(hold_, nullptr);
-    if (random_.one_in(4)) return hold->unlock([this](UnlockStatus) { rest(); });
+    if (random_.one_in(4)) {
+      ledger_.fleet.last_failed_run = hold->claim().value();
+      return hold->unlock([this](UnlockStatus) { rest(); });
+    }
     auto& success =
         ledger_.fleet.successes.emplace_back(FleetRecord::Success{attempt_->period_end()});
     attempt_->succeed(*hold, [this, &success](UnlockStatus status) {

@@ -117,12 +117,14 @@ class Run {
       }
       const auto kind = static_cast<detail::Helper>(key[mark + detail::helper_mark.size()]);
       if (kind == detail::Helper::records) {
-        // The record of the periodic job's last success stays until the next hold sweeps it.
-        const auto is_success = [&](const Keyspace::Member& member) {
+        // The key of the periodic job runs out by itself after a success, and after a failed run
+        // that backs off. Its record then stays until the next hold sweeps it.
+        const auto awaits_sweep = [&](const Keyspace::Member& member) {
           return member.name.starts_with("sim:periodic") ||
+                 member.name.starts_with(ledger_.fleet.last_failed_run + ' ') ||
                  (key.starts_with("sim:periodic") && Ledger::is_mark(member.name));
         };
-        if (!std::ranges::all_of(value.members, is_success)) report("dead records in");
+        if (!std::ranges::all_of(value.members, awaits_sweep)) report("dead records in");
       } else if (value.expiry >
                  now + (kind == detail::Helper::notes ? longest_note_life : longest_helper_life)) {
         report("the lasting key");
