@@ -117,8 +117,8 @@ class Run {
       }
       const auto kind = static_cast<detail::Helper>(key[mark + detail::helper_mark.size()]);
       if (kind == detail::Helper::records) {
-        // The key of the periodic job runs out by itself after a success, and after a failed run
-        // that backs off. Its record then stays until the next hold sweeps it.
+        // The key of the periodic job runs out by itself after a success, and may do so after a
+        // failed run, which can back off. Its record then stays until the next hold sweeps it.
         const auto awaits_sweep = [&](const Keyspace::Member& member) {
           return member.name.starts_with("sim:periodic") ||
                  member.name.starts_with(ledger_.fleet.last_failed_run + ' ') ||
