@@ -121,8 +121,8 @@ LibraryThread start_thread(const char* /*name*/, std::function<void()> body) {
     *has_ended = true;
     WakeAllConditionVariable(&body_ended);
   });
-  // It is detached now, while the lock keeps it from exiting. If a thread is detached during its
-  // exit, MinGW's winpthreads gives its record to the next thread, and the exit then damages that.
+  // The thread is detached now, while the lock keeps it from exiting. If it were detached during
+  // its exit, MinGW's winpthreads would reuse its record for a new thread and still write to it.
   const std::thread::id id = thread.get_id();
   thread.detach();
   return {id, has_ended};

@@ -132,7 +132,7 @@ void ScriptCalls::write(FlightRef flight, Node& node) {
 
 // A release goes behind an unanswered request for its value. On the other connection it could
 // arrive first, and the request would then take the lock, or join the queue, for nobody.
-// op::Release::precedes_acquire gives the reason for the other case.
+// A release with `precedes_acquire` also uses the connection for acquires; see op::Release.
 Connection& ScriptCalls::choose_connection(Flight& flight, Node& node) {
   const Call& call = flight.call;
   if (flight.awaits_replicas && call.is<op::Acquire, op::Adopt>()) {

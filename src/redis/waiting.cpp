@@ -84,7 +84,7 @@ Outcome Waiting::after_refusal(const Call& call, const QueueUse& use, const Refu
       hears && (!use.joins || (is_new_listener && subscriber.unheard_turns() != use.unheard_turns));
 
   // The entry had to be added again, so it was dropped: its turn went unused, or the server found
-  // no subscriber for it. A waiter that listens anew has another value or server, and no entry yet.
+  // no subscriber for it. A new listener means a new value or server, where it had no entry yet.
   const bool had_entry = state.has_entry && !is_new_listener;
   if (refusal.entry == Refusal::Entry::added && had_entry && state.polls == use.polls) {
     outcome.ask_again |= !use.polls;

@@ -166,7 +166,7 @@ TEST_F(Quorum, AGrantThatOthersOutvoteIsGivenBack) {
   EXPECT_EQ(first.probe().get(key), "x");
 }
 
-// If three waiters each kept one member, none could win before the next poll.
+// If three waiters each kept the grant of one member, none could win before the next poll.
 TEST_F(Quorum, AWaiterGivesBackAGrantThatComesAfterItsRefusal) {
   Relay relay(third.port());
   const LockRegistry registry = open(without_grace(url_with(relay.address())),

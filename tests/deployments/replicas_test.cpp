@@ -159,7 +159,7 @@ TEST_F(ReplicasAndASlowRequest, ACancelledCallDoesNotMakeTheNextOneBusy) {
   EXPECT_TRUE(granted(next.get()));
 }
 
-// The job's first value must be released before it asks again.
+// Before the call asks again, it releases its first value. That must not go to the dead connection.
 TEST_F(ReplicasAndASlowRequest, AJobRunsAlthoughBothConnectionsWereDropped) {
   const Relay::Connection for_releases = 1;
   ASSERT_NE(relay.connection_that_sent("WAIT"), for_releases);

@@ -55,7 +55,7 @@ struct Stage {
         std::make_unique<Process>(world, network, ledger, scenario, deployment->url(), client);
   }
 
-  // Without faults, a quorum's member is soon rid of a grant that the others have outvoted.
+  // Without faults, a grant by one member of a quorum must soon become a hold or be released.
   void expect_use_or_release(std::string_view key, std::string_view value) {
     if (scenario.layout != Layout::quorum || ledger.phase != Ledger::Phase::settled) return;
     if (key != "sim:mutex" && key != "sim:busy") return;

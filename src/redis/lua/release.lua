@@ -61,7 +61,7 @@ elseif mine and not keep then
 elseif mine and has_flag('M') then
   -- A server that is out of memory refuses a SET only if the script has not written yet.
   outlive(lock, 1)
-  -- A late copy must not begin the mark's life anew.
+  -- If the mark is there already, a late copy of this request must not restart its TTL.
   if holder == value or has_flag('U') then
     redis.call('SET', lock, value .. MARK, has_flag('U') and 'PXAT' or 'PX', ARGV[4])
   end

@@ -1,7 +1,7 @@
-// The parameters of other clients that have no meaning here; UrlSettings::set() has those that do.
-// A team has one URL for all its languages, so together they cover redis-plus-plus, redis-py,
-// Lettuce, go-redis, ioredis, redis-rs and StackExchange.Redis. Jedis and node-redis have no
-// further ones. Each name must be given in lower case.
+// The URL parameters of other clients that this library ignores or refuses. UrlSettings::set() has
+// those that it honours. A team has one URL for all its languages, so the two files cover
+// redis-plus-plus, redis-py, Lettuce, go-redis, ioredis, redis-rs and StackExchange.Redis. Jedis
+// and node-redis have no further ones. The functions here take names in lower case.
 #pragma once
 
 #include <string_view>

@@ -205,7 +205,8 @@ class Acquisition final : public RetryingCall,
     ask_soon();
   }
 
-  // Unless the last request was refused, the next outcome will tell of the same grant.
+  // If a newer request is in flight or has failed, this does nothing: the member will grant the
+  // same value to the next request that reaches it.
   void amend_refusal(Outcome&& refusal) override {
     assert(waits_in_store());
     if (!request_.was_refused) return;
@@ -259,9 +260,10 @@ class Acquisition final : public RetryingCall,
     return true;
   }
 
-  // A late copy of an unanswered request can bring its value back after the hold has ended, and a
-  // late copy of the release would then leave the mark a second time. So such a value is released,
-  // and only then is a new one asked for, which the first can no longer keep out.
+  // A job must not run under the value of an unanswered request. A late copy of that request could
+  // store the value again after the job, and a late copy of the job's release would then record its
+  // success a second time. So the acquisition releases that value and takes a new one. It asks
+  // again only once the release is answered, or its own former value could make the lock busy.
   bool must_change_value() const noexcept {
     return terms_.stops_at_mark && effect_ == Effect::unknown;
   }
@@ -550,8 +552,8 @@ class Acquisition final : public RetryingCall,
                              .sweep = std::exchange(effect_, Effect::none) == Effect::unknown});
   }
 
-  // The same, for an acquisition that goes on under a new value. No store may have taken up its
-  // offer, because a hand-over to the former value would then count for the new one.
+  // Gives the present value back, so that the next request has a new one. Requires that the store
+  // has no HandoverOffer for this value, or a hand-over to it would be taken for one to the next.
   void retire_value() {
     give_back();
     claim_ = nullptr;

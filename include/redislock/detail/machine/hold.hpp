@@ -424,12 +424,12 @@ class Hold final : public RetryingCall, private LocalQueue::Holder {
 
   static constexpr Span check_interval = millis(1'000), longest_interval = millis(10'000);
 
-  // They send the store nothing, so without these checks a hung holder would stop them in silence.
-  // Most holds end within a second, and cost only a timer.
+  // Callers that wait behind this hold send the store nothing, so only these checks show that a
+  // hung holder keeps them waiting. Most holds end within a second, and cost only a timer.
   void on_waiters() override {
     if (state_ == State::over || waiter_timer_.time() != never) return;
     waiters_since_ = now();
-    // A report would end a time slice.
+    // A check may send a note, and a hold with a note ends its time slice.
     const Span first_check = std::max(check_interval, registry_->settings.local_handoff);
     waiter_timer_.set(after(waiters_since_, first_check), [this] { check_waiters(); });
   }
@@ -452,7 +452,7 @@ class Hold final : public RetryingCall, private LocalQueue::Holder {
 
   void show_notice() {
     const LockKey& key = claim().key();
-    if (notice_ || key.prefix().empty()) return;  // locks without one cannot be listed
+    if (notice_ || key.prefix().empty()) return;  // list() needs a prefix
     notice_ = std::make_unique<LostHoldNotice>(registry_, queue_, key, note_.label(), open_.started,
                                                terms_.lease);
   }

@@ -87,7 +87,7 @@ class RegistryState final : public ClientEvents::Listener,
             std::shared_ptr<const Note> note = {}) const {
     return {std::move(claim), settings.io_timeout, std::move(step), std::move(note)};
   }
-  // A call that is made outside any acquisition, for nobody or for the holder that has `value`.
+  // Makes a call that belongs to no acquisition. `value` names a holder, if the step needs one.
   Call call(std::shared_ptr<const LockKey> key, Call::Step step,
             std::string_view value = "") const {
     return call(std::make_shared<Claim>(std::move(key), Access(), value), std::move(step));
@@ -189,8 +189,8 @@ class RegistryState final : public ClientEvents::Listener,
   bool telling_ = false;
 };
 
-// An Operation that works for one registry. While it has joined that, it is kept alive and hears of
-// the changes to it. Used under the ClientLock.
+// An Operation that belongs to one registry. From join_registry() to leave_registry() it is kept
+// alive, and is told of changes such as the registry's closing. Used under the ClientLock.
 class Machine : public Operation, protected RegistryState::Observer {
  protected:
   explicit Machine(std::shared_ptr<RegistryState> registry) noexcept

@@ -79,8 +79,8 @@ class BalancerThreads final : private GroupMember::Work {
                                             targets, terms);
   }
 
-  // A term's thread keeps this to its end, so it also holds while its thread_local variables are
-  // destroyed.
+  // The balancer whose work the calling thread runs, or null. It is never reset, because the
+  // destructor of a user's thread_local variable may still destroy the balancer.
   static const BalancerThreads*& served_by_this_thread() noexcept {
     thread_local const BalancerThreads* balancer = nullptr;
     return balancer;

@@ -77,7 +77,7 @@ class QuorumStore final : public Store {
     explicit MemberWaiter(Waiter& waiter) noexcept : original(waiter) {}
     void wake(Reason /*reason*/) override {}
     Waiter& original;        // valid while is_waiting
-    Backoff backoff{grace};  // after a vote that was split
+    Backoff backoff{grace};  // for the pauses after split votes
   };
   struct WaitState final : Waiter::StoreState {
     explicit WaitState(Waiter& original) : waiter(std::make_shared<MemberWaiter>(original)) {}
@@ -225,7 +225,8 @@ class QuorumStore final : public Store {
       return outcome;
     }
 
-    // A waiter that kept such a grant until its next poll would keep the others from a majority.
+    // A member has granted the lock after the vote was decided. A waiter that was refused gives
+    // that grant back now. If it kept it until its next poll, its rivals might find no majority.
     void on_late_grant() {
       if (waiter() == nullptr || !waiter()->is_waiting || call_.claim->is_given_up) return;
       ++yes_;

@@ -150,8 +150,8 @@ struct Release {
   bool leaves_mark = false;   // for `keep`, the key has mark_suffix after the value
   bool keep_is_time = false;  // the mark lasts until the store's clock shows `keep`
   bool is_reported = true;    // false if no caller waits for the outcome
-  // An acquire has failed, and the next waits for this. It takes their connection, which has just
-  // been replaced, because another may be broken without anybody having noticed.
+  // The release undoes an unanswered acquire, and the next acquire waits for it. It is sent on the
+  // connection for acquires, which has just been replaced; the other one may be broken too.
   bool precedes_acquire = false;
 };
 // Somebody holds the lock. Gives Outcome::info.
