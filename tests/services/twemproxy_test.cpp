@@ -50,6 +50,24 @@ TEST_F(Twemproxy, AWaiterPollsAfterAWarning) {
   EXPECT_TRUE(granted(waiter.get()));
 }
 
+// The shard that a survey reaches says that all names of the other one are free. Polls of each name
+// in turn would take 100 s.
+TEST_F(Twemproxy, FindsTheNamesThatComeFreeAmongMany) {
+  std::vector<std::string> names;
+  while (names.size() < 2'000) names.push_back(std::to_string(names.size()));
+  const std::vector freed(names.begin(), names.begin() + 4);
+  const Lease kept = theirs.obtain_all({names.begin() + 4, names.end()}).acquire(patience);
+  Lease released = theirs.obtain_all(freed).acquire(patience);
+  ASSERT_TRUE(granted(kept) && granted(released));
+
+  const LockRegistry polling = open(proxy.url(), {.retry_interval = 100ms, .io_timeout = patience});
+  std::vector<std::future<Lease>> waiters(freed.size());
+  for (auto& waiter : waiters) waiter = acquire_async(polling.obtain_any(names), {});
+  for (const std::string& name : freed) ASSERT_TRUE(has_one_queued(ours, name));
+  released.unlock();
+  EXPECT_TRUE(eventually([&] { return polling.stats().held == freed.size(); }));
+}
+
 TEST_F(Twemproxy, AnOutageBehindItIsWaitedOut) {
   ours.ping();
   for (RedisServer& server : proxy.servers()) server.kill();

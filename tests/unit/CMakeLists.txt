@@ -5,6 +5,7 @@ redislock_add_test(unit_tests
   quorum_test.cpp
   replica_count_test.cpp reply_parser_test.cpp
   shares_test.cpp
+  survey_order_test.cpp
   ticket_test.cpp
   time_slice_test.cpp
   url_test.cpp)

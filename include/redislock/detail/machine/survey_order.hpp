@@ -34,7 +34,8 @@ class SurveyOrder {
     return std::max(millis(100), retry_interval / batches);
   }
 
-  // Returns the names that have gone longest without an answer. Call note_answer() before the next.
+  // Returns the names that have gone longest without a sure answer. Call note_answer() before the
+  // next.
   Batch next_batch() {
     if (order_.empty()) {
       order_.resize(names_);
@@ -48,22 +49,30 @@ class SurveyOrder {
     return batch;
   }
 
-  // The names that this server could not see go first next time, so each node of a Cluster gets its
-  // turn. After a failure they go last, so a node that is down does not hold up the others.
+  // A survey sees only the server of its first name. The other names that may be on another server
+  // go first next time, so each server gets its turn. On a Cluster those are the unknown ones. A
+  // proxy's shard calls them absent instead, so in an answer with no unknown name, every absent one
+  // may be elsewhere. After a failure all go last, so a node that is down holds up no other.
   void note_answer(const Batch& batch, const std::vector<Presence>& found) {
-    free_.clear();
+    const bool is_from_cluster = std::ranges::count(found, Presence::unknown) > 0;
+    surely_free_.reset();
+    perhaps_free_.clear();
     for (std::size_t i = batch.size(); i-- > 0;) {
       const Presence presence = i < found.size() ? found[i] : Presence::unknown;
-      if (presence == Presence::absent) free_.push_back(batch[i]);
-      // The first name chose the server, so to keep it in front would ask the same one again.
-      const bool goes_first = presence == Presence::unknown && i > 0 && !found.empty();
+      if (presence == Presence::absent && i == 0) surely_free_ = batch[i];
+      if (presence == Presence::absent && i > 0) perhaps_free_.push_back(batch[i]);
+      const bool may_be_elsewhere =
+          presence == Presence::unknown || (presence == Presence::absent && !is_from_cluster);
+      const bool goes_first = may_be_elsewhere && i > 0 && !found.empty();
       goes_first ? order_.push_front(batch[i]) : order_.push_back(batch[i]);
     }
   }
 
+  // The survey's first name comes first if it was absent, because it cannot be on another server.
+  // The rest come in random order, so that rivals try different ones.
   std::optional<std::size_t> take_free() noexcept {
-    if (free_.empty()) return std::nullopt;
-    return take_random(free_);
+    if (surely_free_ || perhaps_free_.empty()) return std::exchange(surely_free_, std::nullopt);
+    return take_random(perhaps_free_);
   }
 
  private:
@@ -71,7 +80,8 @@ class SurveyOrder {
 
   const std::size_t names_;
   std::deque<std::size_t> order_;
-  Batch free_;
+  std::optional<std::size_t> surely_free_;
+  Batch perhaps_free_;
 };
 
 }  // namespace REDISLOCK_NAMESPACE::detail
