@@ -279,6 +279,7 @@ Outcome ScriptCalls::read(const Flight& flight, const Reply& reply, Node& node) 
   }
   if (std::optional<Outcome> outcome = read_outcome(call, reply)) {
     if (found_waiters(call, reply)) call.claim->key().waiters_seen = BootClock::now();
+    outcome->may_be_from_proxy = call.is<op::Survey>() && context_.url.kind == Url::Kind::single;
     if (waiter != nullptr && outcome->held) {
       outcome->may_be_queued = waiter->may_be_queued && !flight.form.with_queue;
       waiting_.after_grant(call, node);

@@ -54,18 +54,27 @@ TEST_F(Twemproxy, AWaiterPollsAfterAWarning) {
 // in turn would take 100 s.
 TEST_F(Twemproxy, FindsTheNamesThatComeFreeAmongMany) {
   std::vector<std::string> names;
-  while (names.size() < 2'000) names.push_back(std::to_string(names.size()));
-  const std::vector freed(names.begin(), names.begin() + 4);
-  const Lease kept = theirs.obtain_all({names.begin() + 4, names.end()}).acquire(patience);
-  Lease released = theirs.obtain_all(freed).acquire(patience);
-  ASSERT_TRUE(granted(kept) && granted(released));
-
+  std::vector<Lease> held;
+  while (names.size() < 2'000) {
+    names.push_back(std::to_string(names.size()));
+    held.push_back(take(theirs, names.back()));
+  }
   const LockRegistry polling = open(proxy.url(), {.retry_interval = 100ms, .io_timeout = patience});
-  std::vector<std::future<Lease>> waiters(freed.size());
+  std::vector<std::future<Lease>> waiters(4);
   for (auto& waiter : waiters) waiter = acquire_async(polling.obtain_any(names), {});
-  for (const std::string& name : freed) ASSERT_TRUE(has_one_queued(ours, name));
-  released.unlock();
-  EXPECT_TRUE(eventually([&] { return polling.stats().held == freed.size(); }));
+
+  // A name with a queue entry has been asked for already, so it is a survey that must find it. The
+  // first few names that were asked for get their entries only with their next poll.
+  std::size_t freed = 0;
+  ASSERT_TRUE(eventually([&] {
+    for (std::size_t i = 0; i < names.size() && freed < waiters.size(); ++i) {
+      if (!held[i].valid() || ours.inspect(names[i]).value().waiters == 0) continue;
+      held[i].unlock();
+      ++freed;
+    }
+    return freed == waiters.size();
+  }));
+  EXPECT_TRUE(eventually([&] { return polling.stats().held == freed; }));
 }
 
 TEST_F(Twemproxy, AnOutageBehindItIsWaitedOut) {

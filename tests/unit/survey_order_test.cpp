@@ -2,79 +2,83 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <optional>
 #include <set>
 
 namespace redislock::detail {
 namespace {
 
-// Servers that share the names of a SurveyOrder between them. A survey goes to the server of its
-// first name, which says `foreign` of the names of the other servers.
+// Servers that share the names of a SurveyOrder. A survey goes to the server of its first name.
 struct SurveyedServers {
-  std::size_t count = 1;
-  Presence foreign = Presence::unknown;
+  std::size_t names = 0, count = 1;
+  bool is_proxy = false;
+  std::size_t run_length = 1;  // how many names in a row are on one server, as with hash tags
   std::set<std::size_t> free{};
+  std::optional<std::size_t> server_down{};
+  SurveyOrder order{names};
 
-  SurveyOrder::Batch survey(SurveyOrder& order) const {
-    SurveyOrder::Batch batch = order.next_batch();
-    std::vector<Presence> found;
+  std::size_t server_of(std::size_t name) const { return name / run_length % count; }
+
+  Outcome answer(const SurveyOrder::Batch& batch) const {
+    const std::size_t server = server_of(batch.front());
+    if (server == server_down) return {};
+    const Presence foreign = is_proxy ? Presence::absent : Presence::unknown;
+    Outcome outcome{.may_be_from_proxy = is_proxy};
     for (const std::size_t name : batch) {
       const Presence own = free.contains(name) ? Presence::absent : Presence::present;
-      found.push_back(name % count == batch.front() % count ? own : foreign);
+      outcome.presence.push_back(server_of(name) == server ? own : foreign);
     }
-    order.note_answer(batch, found);
-    return batch;
+    return outcome;
   }
 
-  // Tries one name after each survey, as an AnyQueue does, until none is free or `most` are sent.
-  void take_free_names(std::size_t names, int most) {
-    SurveyOrder order(names);
-    for (int surveys = 0; surveys < most && !free.empty(); ++surveys) {
-      survey(order);
-      if (const auto name = order.take_free()) free.erase(*name);
+  // Returns the names that an AnyQueue would try, which is one after each survey.
+  std::set<std::size_t> tried_in(std::size_t surveys) {
+    std::set<std::size_t> tried;
+    for (; surveys > 0; --surveys) {
+      const SurveyOrder::Batch batch = order.next_batch();
+      order.note_answer(batch, answer(batch));
+      if (const auto name = order.take_free()) tried.insert(*name);
     }
+    return tried;
   }
 };
 
-// A proxy's shard says of every other shard's name that it is absent.
-TEST(SurveyOrder, FindsFreeNamesAmongThoseOfAProxysOtherShards) {
-  for (const int shards : {2, 8}) {
-    for (const int hundreds : {1, 4, 40}) {
-      SurveyedServers servers{static_cast<std::size_t>(shards), Presence::absent, {3, 4, 5, 6, 90}};
-      servers.take_free_names(100 * static_cast<std::size_t>(hundreds), shards * hundreds + 5);
-      EXPECT_EQ(servers.free.size(), 0U) << shards << " shards, " << hundreds << "00 names";
+// The names stay free, as they would if they were reserved, so none may keep another from its turn.
+TEST(SurveyOrder, FindsFreeNamesWithinTheDocumentedNumberOfSurveysBehindAProxy) {
+  for (const std::size_t shards : {1U, 2U, 8U}) {
+    for (const std::size_t names : {100U, 400U, 4'000U}) {
+      SurveyedServers servers{
+          .names = names, .count = shards, .is_proxy = true, .free = {3, 4, 5, 6, 90}};
+      const auto tried = servers.tried_in(shards * names / 100 + servers.free.size());
+      EXPECT_TRUE(std::ranges::includes(tried, servers.free)) << shards << " shards of " << names;
     }
   }
 }
 
 TEST(SurveyOrder, FindsAFreeNameOnEachNodeOfACluster) {
-  SurveyedServers servers{3, Presence::unknown, {0, 1, 2}};
-  servers.take_free_names(400, 3 * 4 + 3);
-  EXPECT_EQ(servers.free.size(), 0U);
+  SurveyedServers servers{.names = 400, .count = 3, .free = {0, 1, 2}};
+  EXPECT_EQ(servers.tried_in(3UL * 4), servers.free);
 }
 
 // A node that has restarted empty has no keys, but grants nothing until its grace is over.
 TEST(SurveyOrder, IsNotHeldUpByANodeWhoseNamesAllStayFree) {
-  SurveyedServers servers{.count = 3, .free = {1'000}};
-  for (std::size_t name = 0; name < 1'200; name += 3) servers.free.insert(name);
-  SurveyOrder order(1'200);
-  std::set<std::size_t> tried;
-  for (int surveys = 0; surveys < 3 * 12; ++surveys) {
-    servers.survey(order);
-    if (const auto name = order.take_free()) tried.insert(*name);
+  for (const std::size_t run_length : {1U, 600U}) {
+    SurveyedServers servers{.names = 1'200, .count = 2, .run_length = run_length, .free = {1'001}};
+    for (std::size_t name = 0; name < servers.names; ++name) {
+      if (servers.server_of(name) == 0) servers.free.insert(name);
+    }
+    EXPECT_TRUE(servers.tried_in(2UL * 12).contains(1'001)) << "in runs of " << run_length;
   }
-  EXPECT_TRUE(tried.contains(1'000));
 }
 
-// A name that is reserved for a waiter seems free, but cannot be had.
-TEST(SurveyOrder, GoesOnPastNamesThatStayFree) {
-  const SurveyedServers servers{.free = {10, 11, 12, 250}};
-  SurveyOrder order(400);
-  std::set<std::size_t> covered;
-  for (int surveys = 0; surveys < 5; ++surveys) {
-    const SurveyOrder::Batch batch = servers.survey(order);
-    covered.insert(batch.begin(), batch.end());
+// The order is random, but the chance that 100 surveys all miss the living node is about 2^-100.
+TEST(SurveyOrder, IsNotHeldUpByANodeThatIsDown) {
+  for (int start = 0; start < 100; ++start) {
+    SurveyedServers servers{
+        .names = 100, .count = 2, .run_length = 50, .free = {75}, .server_down = 0};
+    ASSERT_EQ(servers.tried_in(100), servers.free);
   }
-  EXPECT_EQ(covered.size(), 400U);
 }
 
 }  // namespace

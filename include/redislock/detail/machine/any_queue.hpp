@@ -443,7 +443,7 @@ class AnyQueue final : public Machine {
         registry_->call(first, std::move(step)),
         [this, self = shared_from_this(), batch = std::move(batch)](Outcome&& outcome) {
           is_surveying_ = false;
-          survey_order_.note_answer(batch, outcome.presence);
+          survey_order_.note_answer(batch, outcome);
           // A name that seems free may be reserved for a waiter, or be on another shard of a proxy.
           // So only one is tried, and more must be earned by a grant.
           earned_tries_ = 1;

@@ -34,8 +34,7 @@ class SurveyOrder {
     return std::max(millis(100), retry_interval / batches);
   }
 
-  // Returns the names that have gone longest without a sure answer. Call note_answer() before the
-  // next.
+  // Returns the names for the next survey. Call note_answer() before calling this again.
   Batch next_batch() {
     if (order_.empty()) {
       order_.resize(names_);
@@ -49,30 +48,34 @@ class SurveyOrder {
     return batch;
   }
 
-  // A survey sees only the server of its first name. The other names that may be on another server
-  // go first next time, so each server gets its turn. On a Cluster those are the unknown ones. A
-  // proxy's shard calls them absent instead, so in an answer with no unknown name, every absent one
-  // may be elsewhere. After a failure all go last, so a node that is down holds up no other.
-  void note_answer(const Batch& batch, const std::vector<Presence>& found) {
-    const bool is_from_cluster = std::ranges::count(found, Presence::unknown) > 0;
-    surely_free_.reset();
-    perhaps_free_.clear();
+  // A survey sees only the server of its first name. Names that may be on another server go first
+  // next time, so each server gets its turn. Behind a proxy, that includes the names that seem
+  // free.
+  void note_answer(Batch batch, const Outcome& answer) {
+    const std::vector<Presence>& found = answer.presence;
+    // After a failure all names go last, in reverse, so a server that is down does not hold up the
+    // others. Without this swap, two names of that server could take turns at being first for ever.
+    if (found.empty()) std::swap(batch.front(), batch[random_below(batch.size())]);
+    free_.clear();
+    preferred_.reset();
     for (std::size_t i = batch.size(); i-- > 0;) {
       const Presence presence = i < found.size() ? found[i] : Presence::unknown;
-      if (presence == Presence::absent && i == 0) surely_free_ = batch[i];
-      if (presence == Presence::absent && i > 0) perhaps_free_.push_back(batch[i]);
-      const bool may_be_elsewhere =
-          presence == Presence::unknown || (presence == Presence::absent && !is_from_cluster);
+      const bool is_absent_behind_proxy = presence == Presence::absent && answer.may_be_from_proxy;
+      if (is_absent_behind_proxy && i == 0) {
+        preferred_ = batch[i];
+      } else if (presence == Presence::absent) {
+        free_.push_back(batch[i]);
+      }
+      const bool may_be_elsewhere = presence == Presence::unknown || is_absent_behind_proxy;
       const bool goes_first = may_be_elsewhere && i > 0 && !found.empty();
       goes_first ? order_.push_front(batch[i]) : order_.push_back(batch[i]);
     }
   }
 
-  // The survey's first name comes first if it was absent, because it cannot be on another server.
-  // The rest come in random order, so that rivals try different ones.
+  // The order is random, so that rivals try different names.
   std::optional<std::size_t> take_free() noexcept {
-    if (surely_free_ || perhaps_free_.empty()) return std::exchange(surely_free_, std::nullopt);
-    return take_random(perhaps_free_);
+    if (preferred_ || free_.empty()) return std::exchange(preferred_, std::nullopt);
+    return take_random(free_);
   }
 
  private:
@@ -80,8 +83,9 @@ class SurveyOrder {
 
   const std::size_t names_;
   std::deque<std::size_t> order_;
-  std::optional<std::size_t> surely_free_;
-  Batch perhaps_free_;
+  Batch free_;
+  // Behind a proxy, a survey's first name is the only one that is sure to be free if it seems so.
+  std::optional<std::size_t> preferred_;
 };
 
 }  // namespace REDISLOCK_NAMESPACE::detail

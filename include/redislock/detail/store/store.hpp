@@ -167,7 +167,7 @@ struct ListReaders {
   ReaderList::Ptr known{};
 };
 // Always. Gives Outcome::presence for `keys`, though it may end early. The first key is the
-// claim's. It is a hint: behind a proxy, a key on another shard may seem absent.
+// claim's. It is only a hint; see Outcome::may_be_from_proxy.
 struct Survey {
   std::vector<std::shared_ptr<const LockKey>> keys{};  // a null one is left out
 };
@@ -221,6 +221,9 @@ struct Outcome {
   bool retire = false;         // it was granted in part, so release this value and use another
   bool marked = false;
   bool is_reserved = false;  // nobody holds the lock, but it is another waiter's turn
+  // A survey went to a plain address. That may be a sharding proxy, which cannot be told from a
+  // server, and whose shard calls the keys of the other shards absent.
+  bool may_be_from_proxy = false;
   std::shared_ptr<Inspected> info{};
   Span clock{};  // the store's time since the Unix epoch
   ReaderList::Ptr readers{};
