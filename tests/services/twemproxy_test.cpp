@@ -64,7 +64,7 @@ TEST_F(Twemproxy, FindsTheNamesThatComeFreeAmongMany) {
   for (auto& waiter : waiters) waiter = acquire_async(polling.obtain_any(names), {});
 
   // A name with a queue entry has been asked for already, so it is a survey that must find it. The
-  // first few names that were asked for get their entries only with their next poll.
+  // test searches for such names, because the first few that were asked for have no entry yet.
   std::size_t freed = 0;
   ASSERT_TRUE(eventually([&] {
     for (std::size_t i = 0; i < names.size() && freed < waiters.size(); ++i) {

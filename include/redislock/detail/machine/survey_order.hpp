@@ -49,30 +49,31 @@ class SurveyOrder {
   }
 
   // A survey sees only the server of its first name. Names that may be on another server go first
-  // next time, so each server gets its turn. Behind a proxy, that includes the names that seem
-  // free.
+  // next time, so each server gets its turn. If the answer may be from a proxy, as at any plain
+  // address, that includes the names that seem free.
   void note_answer(Batch batch, const Outcome& answer) {
     const std::vector<Presence>& found = answer.presence;
-    // After a failure all names go last, in reverse, so a server that is down does not hold up the
-    // others. Without this swap, two names of that server could take turns at being first for ever.
+    // After a failure all names go last, in reverse, so that another server is asked. Without this
+    // swap, two names of a server that is down could take turns at being first for ever.
     if (found.empty()) std::swap(batch.front(), batch[random_below(batch.size())]);
     free_.clear();
     preferred_.reset();
     for (std::size_t i = batch.size(); i-- > 0;) {
       const Presence presence = i < found.size() ? found[i] : Presence::unknown;
-      const bool is_absent_behind_proxy = presence == Presence::absent && answer.may_be_from_proxy;
-      if (is_absent_behind_proxy && i == 0) {
+      const bool is_absent_at_plain_address =
+          presence == Presence::absent && answer.may_be_from_proxy;
+      if (is_absent_at_plain_address && i == 0) {
         preferred_ = batch[i];
       } else if (presence == Presence::absent) {
         free_.push_back(batch[i]);
       }
-      const bool may_be_elsewhere = presence == Presence::unknown || is_absent_behind_proxy;
+      const bool may_be_elsewhere = presence == Presence::unknown || is_absent_at_plain_address;
       const bool goes_first = may_be_elsewhere && i > 0 && !found.empty();
       goes_first ? order_.push_front(batch[i]) : order_.push_back(batch[i]);
     }
   }
 
-  // The order is random, so that rivals try different names.
+  // The preferred name comes first. The rest come at random, so that rivals try different ones.
   std::optional<std::size_t> take_free() noexcept {
     if (preferred_ || free_.empty()) return std::exchange(preferred_, std::nullopt);
     return take_random(free_);
@@ -84,7 +85,8 @@ class SurveyOrder {
   const std::size_t names_;
   std::deque<std::size_t> order_;
   Batch free_;
-  // Behind a proxy, a survey's first name is the only one that is sure to be free if it seems so.
+  // A survey's first name, if it was absent at a plain address. It alone cannot be on another
+  // shard.
   std::optional<std::size_t> preferred_;
 };
 
