@@ -50,8 +50,8 @@ TEST_F(Twemproxy, AWaiterPollsAfterAWarning) {
   EXPECT_TRUE(granted(waiter.get()));
 }
 
-// The shard that a survey reaches says that all names of the other one are free. Polls of each name
-// in turn would take 100 s.
+// A survey reaches one shard, which reports all names of the other shard as free. Without working
+// surveys, only each name's own poll would find it, and that can take 100 s.
 TEST_F(Twemproxy, FindsTheNamesThatComeFreeAmongMany) {
   std::vector<std::string> names;
   std::vector<Lease> held;
@@ -63,8 +63,8 @@ TEST_F(Twemproxy, FindsTheNamesThatComeFreeAmongMany) {
   std::vector<std::future<Lease>> waiters(4);
   for (auto& waiter : waiters) waiter = acquire_async(polling.obtain_any(names), {});
 
-  // A name with a queue entry has been asked for already, so it is a survey that must find it. The
-  // test searches for such names, because the first few that were asked for have no entry yet.
+  // The test frees names that have a queue entry: the waiters have been refused those already, so
+  // a survey must find them. It has to search, because a few names get their entries much later.
   std::size_t freed = 0;
   ASSERT_TRUE(eventually([&] {
     for (std::size_t i = 0; i < names.size() && freed < waiters.size(); ++i) {

@@ -56,7 +56,7 @@ redislock_add_sim_test(repeats "${CMAKE_COMMAND}" -DSIMULATE=$<TARGET_FILE:simul
   "-DSEEDS=1$<SEMICOLON>3" -P "${CMAKE_CURRENT_SOURCE_DIR}/repeats.cmake")
 
 # The kept seeds are slow without optimisation, so the `debug` preset leaves them to CI. The `asan`
-# preset leaves out only seed 16934, which would take it two minutes.
+# preset runs all but seed 16934, which takes two minutes under that sanitizer.
 function(redislock_keep_seed name seed)
   redislock_add_sim_test(kept.${name} simulate --seed ${seed})
 endfunction()

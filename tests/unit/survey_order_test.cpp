@@ -44,7 +44,7 @@ struct SurveyedServers {
   }
 };
 
-// The names stay free, as they would if they were reserved, so none may keep another from its turn.
+// A name stays free after it is tried, as a reserved one would. The others must still be tried.
 TEST(SurveyOrder, FindsFreeNamesWithinTheDocumentedNumberOfSurveysBehindAProxy) {
   for (const std::size_t shards : {1U, 2U, 8U}) {
     for (const std::size_t names : {100U, 400U, 4'000U}) {
@@ -72,7 +72,7 @@ TEST(SurveyOrder, IsNotHeldUpByANodeWhoseNamesAllStayFree) {
   }
 }
 
-// The order is random, but the chance that 100 surveys all miss the living node is about 2^-100.
+// The order is random, but the chance that 100 surveys all miss the living node is below 2^-90.
 TEST(SurveyOrder, IsNotHeldUpByANodeThatIsDown) {
   for (int start = 0; start < 100; ++start) {
     SurveyedServers servers{

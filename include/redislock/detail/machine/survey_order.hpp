@@ -48,34 +48,36 @@ class SurveyOrder {
     return batch;
   }
 
-  // A survey sees only the server of its first name. Names that may be on another server go first
-  // next time, so each server gets its turn. If the answer may be from a proxy, as at any plain
-  // address, that includes the names that seem free.
+  // A survey sees only the server of its first name. The names that may be on another server go
+  // first in the next survey, so each server gets its turn. If the answer may be from a proxy, a
+  // name that seems free may be on another server too.
   void note_answer(Batch batch, const Outcome& answer) {
     const std::vector<Presence>& found = answer.presence;
     // After a failure all names go last, in reverse, so that another server is asked. Without this
     // swap, two names of a server that is down could take turns at being first for ever.
     if (found.empty()) std::swap(batch.front(), batch[random_below(batch.size())]);
     free_.clear();
-    preferred_.reset();
+    free_first_name_.reset();
     for (std::size_t i = batch.size(); i-- > 0;) {
       const Presence presence = i < found.size() ? found[i] : Presence::unknown;
-      const bool is_absent_at_plain_address =
+      const bool is_absent_at_possible_proxy =
           presence == Presence::absent && answer.may_be_from_proxy;
-      if (is_absent_at_plain_address && i == 0) {
-        preferred_ = batch[i];
+      if (is_absent_at_possible_proxy && i == 0) {
+        free_first_name_ = batch[i];
       } else if (presence == Presence::absent) {
         free_.push_back(batch[i]);
       }
-      const bool may_be_elsewhere = presence == Presence::unknown || is_absent_at_plain_address;
+      const bool may_be_elsewhere = presence == Presence::unknown || is_absent_at_possible_proxy;
+      // The first name chose the server, so to keep it in front would ask the same one again.
       const bool goes_first = may_be_elsewhere && i > 0 && !found.empty();
       goes_first ? order_.push_front(batch[i]) : order_.push_back(batch[i]);
     }
   }
 
-  // The preferred name comes first. The rest come at random, so that rivals try different ones.
+  // Returns a name that the last survey found free, if one is left. Except for `free_first_name_`,
+  // they come in random order, so that rivals try different ones.
   std::optional<std::size_t> take_free() noexcept {
-    if (preferred_ || free_.empty()) return std::exchange(preferred_, std::nullopt);
+    if (free_first_name_ || free_.empty()) return std::exchange(free_first_name_, std::nullopt);
     return take_random(free_);
   }
 
@@ -85,9 +87,9 @@ class SurveyOrder {
   const std::size_t names_;
   std::deque<std::size_t> order_;
   Batch free_;
-  // A survey's first name, if it was absent at a plain address. It alone cannot be on another
-  // shard.
-  std::optional<std::size_t> preferred_;
+  // The last survey's first name, if an answer that may be from a proxy called it absent. It is
+  // tried before the others, because it is the only one that was surely on the shard that answered.
+  std::optional<std::size_t> free_first_name_;
 };
 
 }  // namespace REDISLOCK_NAMESPACE::detail

@@ -221,8 +221,8 @@ struct Outcome {
   bool retire = false;         // it was granted in part, so release this value and use another
   bool marked = false;
   bool is_reserved = false;  // nobody holds the lock, but it is another waiter's turn
-  // A survey went to a plain address. That may be a sharding proxy, which cannot be told from a
-  // server, and whose shard calls the keys of the other shards absent.
+  // Set for a survey if the URL names one server, because that may really be a sharding proxy. The
+  // shard that answers then reports the keys of all other shards as absent.
   bool may_be_from_proxy = false;
   std::shared_ptr<Inspected> info{};
   Span clock{};  // the store's time since the Unix epoch
